@@ -3,14 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from lotwatch.readers.dialects import Record
 from lotwatch.readers.headers import Layout
 from lotwatch.readers.ids import Repeats
-from lotwatch.readers.numbers import read_number
+from lotwatch.readers.means import cell_at, end_in_mean, end_in_mean_and_sd, result_columns, with_outcomes
 from lotwatch.readers.source import Reader
-from lotwatch.records.measurements import LARGEST_VALUE
 
 _MEAN = "mean|average|avg|mittelwert|moyenne|media|média|gennemsnit|平均值|平均|среднее"
 _SUMMARY = (
@@ -69,9 +66,10 @@ class Replicates:
         held, self._held = self._held, []
         if unless_awaited and self._has_means and self._reader.options.await_means:
             return
-        if self.from_analyser and _end_in_mean_and_sd(held, layout):
+        if self.from_analyser and end_in_mean_and_sd(held, layout):
             self._reader.note("unmarked Mean and Sd rows were told by their values; the means are used")
-            held = [held[-2]]
+            line, mean = held[-2]
+            held = [(line, with_outcomes(mean, held[:-2], layout))]
         for record in held:
             yield self._named(record, layout)
 
@@ -80,34 +78,29 @@ class Replicates:
         if "id" not in roles or "revision" in roles or len(self._held) >= _MOST_REPLICATES:
             return False
         first = self._held[0][1]
-        restarts = "replicate" in roles and _cell(cells, roles["replicate"]) == _cell(
+        restarts = "replicate" in roles and cell_at(cells, roles["replicate"]) == cell_at(
             first, roles["replicate"]
         )
-        return not restarts and _cell(cells, roles["id"]) == _cell(first, roles["id"])
+        return not restarts and cell_at(cells, roles["id"]) == cell_at(first, roles["id"])
 
     def _is_of_held(self, cells: list[str], column: int, layout: Layout) -> bool:
         """A Mean in the id column is of the replicates above it, or else of a whole report."""
         if column != layout.roles.get("id", 0):
             return bool(self._held)
-        return len(self._held) > 1 and (
-            self.from_analyser or _ends_in_mean(_matrix([*self._held, (0, cells)], layout))
-        )
+        return len(self._held) > 1 and (self.from_analyser or end_in_mean([*self._held, (0, cells)], layout))
 
     def _use_mean(self, record: Record, column: int, layout: Layout) -> Iterator[Record]:
-        line, cells = record[0], list(record[1])
-        own_id = _cell(cells, layout.roles["id"]) if layout.roles.get("id", column) != column else ""
-        if self._held and own_id and own_id != _cell(self._held[-1][1], layout.roles["id"]):
-            yield from self.release(layout)
-        if self._held:
-            replicate, results = self._held[-1][1], {*layout.analytes, *layout.undecided, *layout.points}
-            for at, cell in enumerate(cells):
-                # A screen's outcome has no mean, and a positive one must not go with its replicate.
-                outcomes = [text for _, one in self._held if at in results and (text := _cell(one, at))]
-                if at == column or (not cell.strip() and at not in results):
-                    cells[at] = _cell(replicate, at)
-                elif not cell.strip() and outcomes:
-                    cells[at] = max(outcomes, key=_gravity)
-        self._held, self._has_means = [], True
+        line, cells = record
+        held, self._held = self._held, []
+        replicates = _stood_for(cells, column, held, layout)
+        yield from (self._named(one, layout) for one in held if one not in replicates)
+        if replicates:
+            last, results = replicates[-1][1], result_columns(layout)
+            cells = [
+                cell_at(last, at) if at == column or (not cell.strip() and at not in results) else cell
+                for at, cell in enumerate(with_outcomes(cells, replicates, layout))
+            ]
+        self._has_means = True
         self._reader.note("replicates are replaced by their Mean rows")
         yield self._named((line, cells), layout)
 
@@ -124,44 +117,18 @@ class Replicates:
         return line, [*cells[:at], self._repeats.distinct(cells[at].strip()), *cells[at + 1 :]]
 
 
-def _gravity(cell: str) -> tuple[bool, float]:
-    number = read_number(cell)
-    return cell.casefold().startswith(("pos", "+", "阳", ">")), number if isinstance(
-        number, float
-    ) else -np.inf
-
-
-def _cell(cells: list[str], at: int) -> str:
-    return cells[at].strip() if at < len(cells) else ""
+def _stood_for(mean: list[str], column: int, held: list[Record], layout: Layout) -> list[Record]:
+    """Those of the held records that this Mean row, which is marked in `column`, can replace."""
+    for at in (layout.roles[role] for role in ("id", "analyte") if role in layout.roles):
+        if held and (own := (at != column and cell_at(mean, at)) or cell_at(held[-1][1], at)):
+            held = [record for record in held if cell_at(record[1], at) == own]
+    # A row that ends early has no place for their last results.
+    beyond = [at for at in result_columns(layout) if at >= len(mean)]
+    return [record for record in held if not any(cell_at(record[1], at) for at in beyond)]
 
 
 def _marker(cells: list[str], columns: list[int], pattern: re.Pattern[str]) -> tuple[str | None, str, int]:
     for at in columns:
-        if found := pattern.fullmatch(_cell(cells, at)):
+        if found := pattern.fullmatch(cell_at(cells, at)):
             return found.lastgroup, found[0].rstrip("0123456789.: "), at
     return None, "", 0
-
-
-def _matrix(records: list[Record], layout: Layout) -> np.ndarray:
-    """Of the results that are numbers in every record."""
-    columns = [*layout.analytes, *layout.undecided]
-    read = [[read_number(_cell(cells, at)) for at in columns] for _, cells in records]
-    matrix = np.array([[cell if isinstance(cell, float) else np.nan for cell in row] for row in read])
-    return matrix[:, (np.abs(matrix) <= LARGEST_VALUE).all(axis=0)]
-
-
-def _rounding(means: np.ndarray) -> np.ndarray:
-    return 0.011 + 0.002 * np.abs(means)
-
-
-def _ends_in_mean(matrix: np.ndarray) -> bool:
-    return bool(
-        matrix.size and (np.abs(matrix[:-1].mean(axis=0) - matrix[-1]) <= _rounding(matrix[-1])).all()
-    )
-
-
-def _end_in_mean_and_sd(records: list[Record], layout: Layout) -> bool:
-    if len(records) < 4 or "replicate" in layout.roles or (matrix := _matrix(records, layout)).shape[1] < 2:
-        return False
-    misfit = np.abs(matrix[:-2].std(axis=0, ddof=1) - matrix[-1])
-    return _ends_in_mean(matrix[:-1]) and bool((misfit <= _rounding(matrix[-2]) + 0.3 * matrix[-1]).all())

@@ -46,6 +46,33 @@ def test_unmarked_mean_and_sd_rows_are_told_by_their_values():
     assert len(read(start + "T1,3.3,3.1\n").results) == 4
 
 
+@pytest.mark.parametrize("positive", ["positive", "detected", "检出"])
+@pytest.mark.parametrize("mean", ["", "-", "n/a", "negative"])
+def test_a_positive_replicate_outlives_its_mean_row(positive, mean):
+    rows = f"T1,1,3.0,negative\nT1,2,3.4,{positive}\nT1,3,3.2,negative\nT1,Mean,3.2,{mean}\n"
+    assert read("id,rep,fat,antibiotics\n" + rows).results == [{"fat": 3.2, "antibiotics": "positive"}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,rep,fat,antibiotics\nT1,1,3.0,positive\nT1,2,3.4\nT1,Mean,3.2\nT2,1,3.0\nT2,Mean,3.0\n",
+        "id,fat,protein,antibiotics\nZero,0,0,\nT1,3,3.1,positive\nT1,3.4,3.3,\nT1,3.2,3.2,\nT1,0.28,0.14,\n",
+        "id,rep,analyte,value\nA,1,fat,3.0\nA,,antibiotics,positive\nA,2,fat,3.4\nA,Mean,fat,3.2\n",
+        "id,rep,analyte,value\nA,1,antibiotics,positive\nA,2,antibiotics,negative\nA,Mean,antibiotics,\n",
+    ],
+    ids=["a short Mean row", "unmarked rows", "another analyte's Mean", "one result a row"],
+)
+def test_no_kind_of_mean_row_hides_a_positive(content):
+    assert read(content).results[0]["antibiotics"] == "positive"
+
+
+def test_a_mean_replaces_only_the_replicates_of_its_own_sample_and_analyte():
+    assert read("id,rep,fat\nT1,1,2.0\nT2,Mean,3.2\n").results == [{"fat": 2}, {"fat": 3.2}]
+    found = read("id,rep,analyte,value\nA,1,protein,2.1\nA,Mean,fat,3.2\n")
+    assert found.results == [{"fat": 3.2, "protein": 2.1}]
+
+
 def test_replicates_at_the_end_can_wait_for_their_mean():
     content = "id,rep,fat\nT1,1,3.0\nT1,2,3.4\nT1,Mean,3.2\nT2,1,2.0\n"
     assert read(content, await_means=True).ids == ["T1"]
