@@ -7,12 +7,12 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from lotwatch.errors import quote
+from lotwatch.errors import LotwatchError, quote
 from lotwatch.readers import upright
 from lotwatch.readers.blocks import Block
 from lotwatch.readers.dialects import Record
 from lotwatch.readers.grids import Grid, Piece
-from lotwatch.readers.headers import listed
+from lotwatch.readers.headers import lay_out, listed
 from lotwatch.readers.heading import Heading, find_heading, tidy
 from lotwatch.readers.limits import CHUNK_ROWS
 from lotwatch.readers.native import library_errors
@@ -36,15 +36,20 @@ def read(source: Source) -> Iterator[list[Rows]]:
     sheets = _sheets(source)
     heads = {name: tidy(records) for name, records in sheets.items()}
     headings = {name: find_heading(head, source) for name, head in heads.items()}
+    errors = []
     for name in _chosen(heads, headings, source):
         source.explain("sheet", quote(name))
         where = f"sheet {quote(name)} " if len(sheets) > 1 else ""
-        pieces, heading = partial(_pieces, sheets[name]), headings[name]
-        if upright.is_upright(heads[name], source):
-            yield from upright.read(heads[name], pieces(), source, f"{where}column")
-        elif heading:
-            blocks = partial(_blocks, heading, source, sheets[name])
-            yield from Table(source, blocks, f"{where}row").chunks()
+        head, heading, records = heads[name], headings[name], sheets[name]
+        try:
+            if upright.is_upright(head, source):
+                yield from upright.read(head, _pieces(records), source, f"{where}column")
+            elif heading:
+                yield from Table(source, partial(_blocks, heading, source, records), f"{where}row").chunks()
+        except LotwatchError as error:  # The other sheets are still read.
+            errors.append(f"{error} ({where.strip()})" if where else str(error))
+    if errors:
+        raise LotwatchError("\n".join(errors))
 
 
 def _blocks(heading: Heading, source: Source, records: list[Record]) -> Iterator[Block]:
@@ -58,7 +63,7 @@ def _pieces(records: list[Record]) -> Iterator[Piece]:
 
 
 def _chosen(heads: dict[str, list[Record]], headings: dict[str, Heading | None], source: Source) -> list[str]:
-    """The sheet that looks most like results, and those that have the same kind of table."""
+    """The sheet that looks most like results, those with the same kind of table, and other tests' sheets."""
     shapes = {}
     for name, head in heads.items():
         if upright.is_upright(head, source):
@@ -68,10 +73,22 @@ def _chosen(heads: dict[str, list[Record]], headings: dict[str, Heading | None],
     if not shapes:
         raise source.error("no sheet has a row that names the columns; add a header such as id,time,fat")
     best = max(shapes.values(), key=lambda shape: shape[0])[1]
-    chosen = [name for name, (_, names) in shapes.items() if 2 * len(names & best) >= len(names | best)]
+    chosen = [
+        name
+        for name, (_, names) in shapes.items()
+        if 2 * len(names & best) >= len(names | best) or _has_results_by_id(headings[name], source)
+    ]
     if others := [name for name, head in heads.items() if head and name not in chosen]:
         source.note(f"sheets left out: {listed(others)}; to read one, give --sheet")
     return chosen
+
+
+def _has_results_by_id(heading: Heading | None, source: Source) -> bool:
+    """A lab may keep contaminants apart from composition. Such a sheet would lack the columns to `keep`."""
+    if heading is None or source.options.keep:
+        return False
+    layout = lay_out(heading.header, source)
+    return "id" in layout.roles and (layout.is_long or bool(layout.analytes))
 
 
 def _sheets(source: Source) -> dict[str, list[Record]]:

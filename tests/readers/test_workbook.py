@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from lotwatch.errors import LotwatchError
+from lotwatch.readers import ReadOptions, read_file
 from tests.readers.reading import read
 
 
@@ -68,6 +69,26 @@ def test_sheets_with_the_same_kind_of_table_are_all_read():
     assert read(content, "a.xlsx", sheet="april").ids == ["T2"]
     with pytest.raises(LotwatchError, match='no sheet "May"'):
         read(content, "a.xlsx", sheet="May")
+
+
+def test_a_sheet_of_other_analytes_is_read_and_one_of_limits_is_not():
+    content = workbook(
+        Composition=[["id", "date", "lot", "fat", "protein"], ["T1", "2026-03-02", "L1", 3.8, 3.2]],
+        Toxins=[["Sample", "AFM1"], ["T1", 5]],
+        Limits=[["market", "aflatoxin_m1"], ["eu", 0.05]],
+    )
+    found = read(content, "a.xlsx")
+    assert (found.ids, found.results[1]) == (["T1", "T1"], {"aflatoxin_m1": 5})
+    assert 'sheets left out: "Limits";' in found.notes[0]
+
+
+def test_a_sheet_that_cannot_be_read_costs_no_other(tmp_path):
+    header, path = ["id", "date", "fat"], tmp_path / "a.xlsx"
+    path.write_bytes(workbook(A=[header, ["T1", "03/04/2026", 3.8]], B=[header, ["T2", "13/04/2026", 2.5]]))
+    chunks = read_file(path, ReadOptions(product="raw-milk"))
+    assert next(chunks)[0].ids == ["T2"]
+    with pytest.raises(LotwatchError, match=r'ambiguous.*sheet "A"'):
+        next(chunks)
 
 
 def test_a_sheet_with_one_far_cell_is_refused_before_it_is_built():
