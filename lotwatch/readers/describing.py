@@ -10,6 +10,7 @@ from lotwatch.errors import quote
 from lotwatch.readers.blocks import Block
 from lotwatch.readers.headers import Layout
 from lotwatch.readers.ids import AGAIN
+from lotwatch.readers.long import products_named
 from lotwatch.readers.source import Reader
 from lotwatch.records.messages import DESCRIPTORS, HIGHEST_REVISION
 from lotwatch.records.names import CATALOGUE, LONGEST_NAME, UNKNOWN_PRODUCT, product_name, squash
@@ -32,7 +33,7 @@ def by_product(block: Block, layout: Layout, reader: Reader) -> dict[str, Block]
     default = product_name(options.product or "") or (CATALOGUE if "ingredients" in layout.roles else "")
     if "product" not in layout.roles:
         return {default or default_product(reader): block}
-    texts = block.texts(layout.roles["product"])
+    texts = products_named(block, layout) if layout.is_long else block.texts(layout.roles["product"])
     renamed = {product_name(given): meant for given, meant in options.profile.reading.products.items()}
     products = {
         text: product_name(renamed.get(product_name(text), text)[:LONGEST_NAME]) or default or UNKNOWN_PRODUCT

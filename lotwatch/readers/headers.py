@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from lotwatch.errors import quote
 from lotwatch.profiles.profile import Profile
+from lotwatch.readers.blocks import Block
 from lotwatch.readers.numbers import is_number, read_number
 from lotwatch.readers.options import ReadOptions
 from lotwatch.readers.source import Reader
@@ -30,14 +31,10 @@ class Layout:
     header: tuple[str, ...]
     roles: dict[str, int] = field(default_factory=dict)
     kept: dict[str, int] = field(default_factory=dict)
-    points: dict[int, str] = field(
-        default_factory=dict
-    )  # A spectrum's columns, and their numbers as written.
+    points: dict[int, str] = field(default_factory=dict)  # A spectrum's columns, by their written numbers.
     axis: str | None = None
     analytes: dict[int, tuple[str, str | None]] = field(default_factory=dict)  # The name and unit.
-    undecided: dict[int, tuple[str, str | None]] = field(
-        default_factory=dict
-    )  # Analytes if they hold results.
+    undecided: dict[int, tuple[str, str | None]] = field(default_factory=dict)  # Analytes, if results come.
     left_out: list[int] = field(default_factory=list)
     noted: set[int] = field(default_factory=set)  # Those that the user was told are left out.
 
@@ -47,6 +44,10 @@ class Layout:
 
     def title(self, column: int) -> str:
         return self.header[column] or f"#{column + 1}"
+
+    def texts(self, block: Block, role: str) -> list[str]:
+        """The cells of the column with this role, or blanks if there is none."""
+        return block.texts(self.roles[role]) if role in self.roles else [""] * len(block)
 
 
 @cache
@@ -133,6 +134,12 @@ def is_known(cell: str, options: ReadOptions) -> bool:
     name = mapped(cell, options)
     roles = (role_of(name, group) for group in ("sample", "result", "label"))
     return name != cell or any(roles) or is_known_analyte(name, options.profile)
+
+
+def heads_results(cell: str, options: ReadOptions) -> bool:
+    """Whether this names a known analyte, or the values in a table of one result a row."""
+    name = mapped(cell, options)
+    return is_known_analyte(name, options.profile) or role_of(name, "result") == "value"
 
 
 def lay_out(header: tuple[str, ...], reader: Reader) -> Layout:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lotwatch.readers import dates
 from lotwatch.readers.dialects import Record
-from lotwatch.readers.headers import is_known, name_and_unit, point_of, role_of
+from lotwatch.readers.headers import heads_results, is_known, name_and_unit, point_of, role_of
 from lotwatch.readers.numbers import is_number, is_result, read_positions
 from lotwatch.readers.source import Reader
 from lotwatch.records.messages import DESCRIPTORS
@@ -56,7 +56,7 @@ def find_heading(records: list[Record], reader: Reader) -> Heading | None:
             ranked and 2 * filled(cells) >= max(ranked)[1] and 2 * max(ranked)[1] >= counts[len(counts) // 2]
         ):
             break
-        if known > 1 and _is_above_values(records, at):
+        if known > 1 and _is_above_values(records, at, reader):
             break
     if not ranked:
         return None
@@ -78,9 +78,14 @@ def _has_blank_corner(cells: list[str]) -> bool:
     return not cells[0] and all(cells[1:])
 
 
-def _is_above_values(records: list[Record], at: int) -> bool:
+def _is_above_values(records: list[Record], at: int, reader: Reader) -> bool:
     below = records[at + 1][1] if at + 1 < len(records) else []
-    return any(map(_is_value, below[:_CELLS_LOOKED_AT])) and not _heads_a_spectrum(below)
+    if any(map(_is_value, below[:_CELLS_LOOKED_AT])):
+        return not _heads_a_spectrum(below)
+    # "positive" and "ND" are results too, where they stand under an analyte.
+    pairs = zip(records[at][1], below[:_CELLS_LOOKED_AT], strict=False)
+    worded = any(cell and is_result(cell) and heads_results(name, reader.options) for name, cell in pairs)
+    return worded and count_known(below, reader) < 2
 
 
 def _is_remark(cells: list[str], known: int, widest: int) -> bool:

@@ -47,16 +47,36 @@ def last_sample_starts(block: Block, layout: Layout) -> int:
     return start if start and len(ids) - start < _MOST_RESULTS else len(block)
 
 
+def _heading_texts(block: Block, layout: Layout) -> list[list[str]]:
+    """A report may print these and the id only beside a sample's first result."""
+    return [block.texts(at) for role, at in layout.roles.items() if role in ("date", "time", "lot")]
+
+
+def products_named(block: Block, layout: Layout) -> list[str]:
+    """A sample's later results are of the product that its first one names."""
+    names = block.texts(layout.roles["product"])
+    if all(names) or "id" not in layout.roles:
+        return names
+    names, described = list(names), _heading_texts(block, layout)
+    named: dict[str, str] = {}
+    sample = ""
+    for row, given in enumerate(layout.texts(block, "id")):
+        if given or any(texts[row] for texts in described):
+            sample = given
+        if sample:
+            names[row] = named[sample] = names[row] or named.get(sample, "")
+    return names
+
+
 def group(block: Block, layout: Layout) -> tuple[list[int], np.ndarray]:
     """Each sample's first row, and each row's sample. An analyte that comes again starts another."""
-    ids, revisions, analytes = (_column(block, layout, role) for role in ("id", "revision", "analyte"))
-    described = [block.texts(at) for role, at in layout.roles.items() if role in ("date", "time", "lot")]
+    ids, revisions, analytes = (layout.texts(block, role) for role in ("id", "revision", "analyte"))
+    described = _heading_texts(block, layout)
     firsts: list[int] = []
     owners: list[int] = []
     current: dict[tuple[str, str], tuple[int, set[str]]] = {}
     key = ("", "")
     for row, (given, revision, analyte) in enumerate(zip(ids, revisions, analytes, strict=True)):
-        # A report may print the id only beside a sample's first result.
         if given or any(texts[row] for texts in described):
             key = given, revision
         sample = current.get(key) if key[0] and row not in block.widths else None
@@ -100,9 +120,7 @@ def add_results(
     _qualify(numbers, cells, block, layout, mark)
     heading_unit = name_and_unit(layout.header[layout.roles["value"]])[1]
     by_name: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for row, key in enumerate(
-        zip(_column(block, layout, "analyte"), _column(block, layout, "unit"), strict=True)
-    ):
+    for row, key in enumerate(zip(layout.texts(block, "analyte"), layout.texts(block, "unit"), strict=True)):
         by_name[key].append(row)
     for (given, unit), found in by_name.items():
         if not given:
@@ -118,10 +136,6 @@ def add_results(
             column.lines = dict(zip(owners[at].tolist(), block.lines[at].tolist(), strict=True))
             rows.columns.append(column)
             reader.explain(f"analyte {quote(given)}", name + (f" in {column.unit}" if column.unit else ""))
-
-
-def _column(block: Block, layout: Layout, role: str) -> list[str]:
-    return block.texts(layout.roles[role]) if role in layout.roles else [""] * len(block)
 
 
 def _unnamed(
@@ -145,7 +159,7 @@ def _qualify(
     roles = ("qualifier", "outcome", "lod", "loq", "uncertainty")
     if not any(role in layout.roles for role in roles):
         return
-    qualifiers, outcomes, lods, loqs, spreads = (_column(block, layout, role) for role in roles)
+    qualifiers, outcomes, lods, loqs, spreads = (layout.texts(block, role) for role in roles)
     relative = "uncertainty" in layout.roles and "%" in layout.header[layout.roles["uncertainty"]]
     for row, number in enumerate(numbers.tolist()):
         value: Any = cells.get(row, number)
@@ -178,9 +192,11 @@ def _qualified(
         kind, value = kind if kind in _BELOW else "loq" if "q" in value.casefold() else "lod", None
     if kind in _BELOW:
         # The value beside "LOD" may be a stand-in such as 0 or half the limit. Beside "<", it is the bound.
-        bounds = [limits[name] for name in _BELOW[kind]]
-        bounds.insert(0 if kind in ("<", "<=", "≤", "lt") else len(bounds), value or math.nan)
-        return next((f"<{bound!r}" for bound in bounds if isinstance(bound, float) and bound > 0), "ND")
+        # So is one above the limits, which is no stand-in and must not shrink to them.
+        bounds = [limit for name in _BELOW[kind] if isinstance(limit := limits[name], float) and limit > 0]
+        if value and value > max([0] if kind in ("<", "<=", "≤", "lt") else bounds, default=0):
+            return f"<{value!r}"
+        return f"<{bounds[0]!r}" if bounds else "ND"
     if kind in _MEASURED:
         return value
     return f">{value!r}" if kind in _ABOVE else f"{qualifier}: {'' if value is None else value}"

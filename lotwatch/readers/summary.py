@@ -91,6 +91,5 @@ class Summary:
         product.add(batch)
         self.fault_count += len(faults)
         for fault in sorted(faults, key=lambda fault: fault.row)[: _MOST_LISTED - len(self.first_faults)]:
-            where = f"{rows.source} {fault.line or rows.lines[fault.row]}"
             field_name = f", {rows.field_word} {quote(fault.field)}" if fault.field else ""
-            self.first_faults.append((where + field_name, fault.cause))
+            self.first_faults.append((rows.place_of(fault) + field_name, fault.cause))

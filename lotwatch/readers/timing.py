@@ -63,7 +63,7 @@ class Calendar:
                 return self._moment(text, causes)
             if dates.is_clock(text):
                 self._reader.note("times of day with no date are left out")
-            elif is_result(text) is not None:
+            elif is_result(text) is not None or text.startswith("#"):  # A failed formula is no blank.
                 causes[text] = str(error)
             return math.nan, math.nan
 

@@ -9,7 +9,7 @@ import numpy as np
 from lotwatch.readers.blocks import Block, TextBlock
 from lotwatch.readers.dialects import Record
 from lotwatch.readers.grids import Piece
-from lotwatch.readers.headers import is_known, is_known_analyte, listed, mapped, role_of
+from lotwatch.readers.headers import heads_results, is_known, is_known_analyte, listed, mapped, role_of
 from lotwatch.readers.heading import with_unit
 from lotwatch.readers.ids import Repeats, id_from_name
 from lotwatch.readers.limits import MOST_WHOLE_CELLS
@@ -131,7 +131,7 @@ def _lists_analytes(rows: list[list[str]], reader: Reader) -> bool:
     if not named or len({cells[0] for cells in named}) < len(named):
         return False
     across = [cell for cells in rows[: rows.index(named[0])] for cell in cells[1:60]]
-    return not any(is_analyte(cell) or role_of(mapped(cell, options), "result") == "value" for cell in across)
+    return not any(heads_results(cell, options) for cell in across)
 
 
 def _analyte_rows(rows: list[list[str]], reader: Reader) -> list[list[str]]:
@@ -193,9 +193,17 @@ def _axis_rows(rows: list[list[str]], reader: Reader) -> list[list[str]]:
     return [rows[at] for at in known[known <= end]]
 
 
+def _is_sample(cells: tuple[str, ...], header: tuple[str, ...], reader: Reader) -> bool:
+    """A lone cell is a title or a remark, unless it is a known analyte's result."""
+    if (count := sum(map(bool, cells))) != 1:
+        return count > 1
+    name, cell = next(pair for pair in zip(header, cells, strict=True) if pair[1])
+    return heads_results(name, reader.options) and bool(is_result(cell))
+
+
 def _turned(rows: list[list[str]], reader: Reader) -> Block:
     header, *columns = zip_longest(*rows, fillvalue="")
-    given = [(number, list(cells)) for number, cells in enumerate(columns, 2) if sum(map(bool, cells)) > 1]
+    given = [(at, list(cells)) for at, cells in enumerate(columns, 2) if _is_sample(cells, header, reader)]
     repeats = Repeats(reader)
     for at in [at for at, name in enumerate(header[:100]) if role_of(name) == "id"]:
         for _, cells in given:

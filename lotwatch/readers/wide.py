@@ -35,7 +35,7 @@ def _add_spectra(rows: Rows, block: Block, layout: Layout, marks: DecimalMarks, 
         matrix[point], cells = read_numbers(block, at, marks.of(block, at))
         for row, cell in cells.items():
             unreadable.setdefault(row, Fault(row, layout.title(at), f"{quote(cell)} is not a number"))
-    stated = block.texts(layout.roles["scale"]) if "scale" in layout.roles else [""] * len(block)
+    stated = layout.texts(block, "scale")
     scales = {text: scale_of(scale_named(text) or text or None, unit, reader) for text in set(stated)}
     rows.faults += unreadable.values()
     rows.spectra = [None] * len(block)
@@ -48,11 +48,9 @@ def _add_spectra(rows: Rows, block: Block, layout: Layout, marks: DecimalMarks, 
 
 
 def _add_labels(rows: Rows, block: Block, layout: Layout, marks: DecimalMarks) -> None:
-    def column(role: str) -> list[str]:
-        return block.texts(layout.roles[role]) if role in layout.roles else [""] * len(block)
-
     rows.labels = []
-    given = zip(*map(column, ("ingredients", "price", "name", "brand", "categories")), strict=True)
+    roles = "ingredients", "price", "name", "brand", "categories"
+    given = zip(*(layout.texts(block, role) for role in roles), strict=True)
     for row, (ingredients, price_text, *texts) in enumerate(given):
         price = read_number(price_text.strip("$€£¥ \u00a0"), marks.usual)
         if isinstance(price, str) or price < 0:

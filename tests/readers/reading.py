@@ -46,7 +46,7 @@ class Read:
 
 
 def read(content, name="results.csv", *, product="raw-milk", profile=None, **options):
-    found, numbered = Read(), []
+    found = Read()
     with TemporaryDirectory() as folder:
         path = Path(folder) / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)

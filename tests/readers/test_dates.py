@@ -74,6 +74,10 @@ def test_a_bad_date_costs_only_itself():
     assert [fault[:48] for fault in found.faults] == ['results.csv line 2, column "time": "2026-02-30" ']
 
 
+def test_a_failed_formula_is_no_missing_time():
+    assert '"#VALUE!" is not a date' in times("#VALUE!").faults[0]
+
+
 def test_the_zone_applies_where_none_is_written():
     found = times("2026-01-15 12:00", "2026-07-15 12:00", "2026-07-15T12:00Z", zone=ZoneInfo("Europe/Berlin"))
     assert found.times == ["2026-01-15T11:00:00Z", "2026-07-15T10:00:00Z", "2026-07-15T12:00:00Z"]

@@ -56,6 +56,19 @@ def test_an_id_printed_only_on_the_first_result():
     assert found.results == [{"fat": 3.8, "protein": 3.1}, {"fat": 3.5}]
 
 
+def test_a_product_printed_only_on_the_first_result():
+    rows = "A,raw-milk,fat,3.8\nB,edible-oil,bap,1\n,,lead,5\nB,,chrysene,2\nC,,fat,3.5\n"
+    found = read("id,product,analyte,value\n" + rows)
+    assert found.products == ["raw-milk", "edible-oil", "raw-milk"]
+    assert found.results == [{"fat": 3.8}, {"bap": 1, "lead": 5, "chrysene": 2}, {"fat": 3.5}]
+
+
+def test_a_value_above_its_detection_limits_is_not_shrunk_to_them():
+    rows = "".join(f"T{value},aflatoxin_m1,{value},LOD,0.01,0.03\n" for value in (0, 0.015, 5))
+    found = read("id,analyte,value,result type,lod,loq\n" + rows)
+    assert [one["aflatoxin_m1"] for one in found.results] == ["<0.01", "<0.01", "<5"]
+
+
 def test_a_descriptor_on_a_later_row_counts():
     assert read("id,lot,analyte,value\nA,,fat,3.8\nA,L1,protein,3\n").samples[0].descriptors == {"lot": "L1"}
 

@@ -179,6 +179,17 @@ def test_a_row_whose_cells_may_have_shifted_is_rejected_whole(row):
     assert found.faults[0].startswith("results.csv line 3, the header has 3 cells, but this row has")
 
 
+@pytest.mark.parametrize(("analyte", "cell"), [("antibiotics", "positive"), ("aflatoxin_m1", "ND")])
+def test_results_in_words_above_a_wider_header_are_no_titles(analyte, cell):
+    found = read(f"id,{analyte}\nT1,{cell}\nid,{analyte},fat\nT2,,3.8\n")
+    assert found.results == [{analyte: cell}, {"fat": 3.8}]
+
+
+def test_a_column_with_one_result_is_a_sample_and_one_with_a_remark_is_not():
+    found = read("fat,3.8,2.5,checked\nprotein,3.1,,\n")
+    assert (found.results, found.faults) == ([{"fat": 3.8, "protein": 3.1}, {"fat": 2.5}], [])
+
+
 def test_a_writer_that_drops_trailing_blanks():
     found = read("id,fat,protein\nT1,3.8,3.2\nT2,3.5\nT3,3.6\n")
     assert (found.results[1:], found.faults) == ([{"fat": 3.5}, {"fat": 3.6}], [])
