@@ -167,7 +167,10 @@ def _open(data: Path, redis: str | None) -> Store:
     # An empty list would pass for "all is well".
     if not redis and not (data / FILE_NAME).exists():
         raise LotwatchError(f"{data} holds no store; give the --data or --redis that the monitor uses")
-    return options.open_store(data, redis, create=False)
+    store = options.open_store(data, redis, create=False)
+    if redis and set(store.tables()) <= {"meta"}:
+        raise LotwatchError("no monitor has used this store; give the --redis and --namespace of the workers")
+    return store
 
 
 def _find(store: Store, ids: Sequence[str]) -> list[Alert]:

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from lotwatch.errors import StoreError
-from lotwatch.monitor.outputs import Outputs, rejection, rejections_of
+from lotwatch.monitor.outputs import Outputs, rejection
 from lotwatch.monitor.tally import Tally
 from lotwatch.profiles.intake import Intake
 from lotwatch.profiles.loader import Profiles
 from lotwatch.records.corrections import named
-from lotwatch.records.encoding import encode, to_messages
+from lotwatch.records.encoding import encode, sendable
 from lotwatch.records.messages import LARGEST_MESSAGE_BYTES
+from lotwatch.records.oversize import refusal
 from lotwatch.records.packing import unpack
-from lotwatch.records.rows import Fault, Rows
-from lotwatch.store.archive.parcel import Parcel
+from lotwatch.records.rows import Rows
 from lotwatch.store.archive.reader import ArchiveReader
 from lotwatch.streams.positions import read_positions
 from lotwatch.streams.publisher import DeliveryError, Publisher
@@ -41,7 +41,7 @@ class _Record(NamedTuple):
 class Relay:
     def __init__(self, follower: Follower, profiles: Profiles, reader: ArchiveReader) -> None:
         self._follower, self._profiles, self._reader = follower, profiles, reader
-        self._store, self._archive = follower.store, follower.archive
+        self._store = follower.store
         self._publisher, self._lock = Publisher(follower.kafka, timeout_seconds=15), threading.Lock()
 
     def close(self) -> None:
@@ -49,10 +49,7 @@ class Relay:
 
     def submit(self, parts: Sequence[Rows]) -> Outputs | None:
         """None where Kafka has the rows, and the workers have not answered in time."""
-        outputs = Outputs()
-        records = [record for rows in parts for record in self._records(rows, outputs)]
-        if outputs.rejected:
-            self._archive.add(Parcel(rejected=outputs.rejected), {})
+        records = [record for rows in parts for record in self._records(rows)]
         try:
             with self._lock:
                 sent = [self._publisher.send_bytes(one.topic, one.product, one.payload) for one in records]
@@ -60,34 +57,32 @@ class Relay:
         except DeliveryError as error:
             raise StoreError(str(error)) from error
         try:
-            return self._outputs(list(zip(records, (one.value for one in sent), strict=True)), outputs)
+            return self._outputs(list(zip(records, (one.value for one in sent), strict=True)))
         except (TimeoutError, StoreError):
             return None
 
-    def _records(self, rows: Rows, outputs: Outputs) -> Iterator[_Record]:
-        """Faults that cannot travel in a message are rejected here."""
+    def _records(self, rows: Rows) -> Iterator[_Record]:
+        """Every row travels, with its faults, since only a worker can raise the alert for a rejection."""
         if rows.originals is None:
-            payloads, faults = list(map(encode, to_messages(rows))), list(rows.faults)
+            payloads = list(map(encode, sendable(rows)))
         else:
             given = zip(rows.originals, rows.ids, strict=True)
-            payloads, faults = [named(record or b"", name, rows.product) for record, name in given], []
-        _, kept, found = Intake(self._profiles.of(rows.product)).check(rows)
-        usable, unread = set(kept.tolist()), {fault.row for fault in faults}
-        faulty = {fault.row for fault in found} - unread
+            payloads = [named(record or b"", name, rows.product) for record, name in given]
+        _, kept, faults = Intake(self._profiles.of(rows.product)).check(rows)
+        usable, faulty = set(kept.tolist()), {fault.row for fault in faults}
         for row, (name, line, payload) in enumerate(
             zip(rows.ids, rows.lines.tolist(), payloads, strict=True)
         ):
             if len(payload) > LARGEST_MESSAGE_BYTES:
-                usable.discard(row)
-                faults.append(Fault(row, None, f"a message has at most {LARGEST_MESSAGE_BYTES:,} bytes"))
-            elif row in usable or row not in unread:
+                notice = encode(refusal(name, rows.product, len(payload)))
+                yield _Record("results", rows.product, name, line, notice, usable=False, faulty=True)
+            else:
                 spectrum, label = rows.spectra and rows.spectra[row], rows.labels and rows.labels[row]
                 topic = "spectra" if spectrum else "products" if label else "results"
                 yield _Record(topic, rows.product, name, line, payload, row in usable, row in faulty)
-        outputs.rejected += rejections_of(rows, faults, usable) if faults else []
 
-    def _outputs(self, sent: list[tuple[_Record, Any]], outputs: Outputs) -> Outputs:
-        deadline = time.monotonic() + ANSWER_SECONDS
+    def _outputs(self, sent: list[tuple[_Record, Any]]) -> Outputs:
+        outputs, deadline = Outputs(), time.monotonic() + ANSWER_SECONDS
         topics = self._follower.topics
         if any(at.partition != partition_of(one.product, topics[one.topic].partitions) for one, at in sent):
             raise TimeoutError  # Partitions were just added, so a worker is sending these on.

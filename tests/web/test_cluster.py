@@ -61,6 +61,28 @@ def test_the_same_intake_and_console_front_the_cluster(own, kafka, redis_server,
         assert "lotwatch_assessments" not in client.get("/metrics").text
 
 
+def test_what_the_console_cannot_read_or_send_raises_an_alert(own, kafka, redis_server, namespace):
+    server = own(Serve("--broker", kafka.address, "--redis", redis_server.url, "--namespace", namespace))
+    own(Worker(kafka.address, redis_server.url, namespace, market="cn"))
+    with Client(server.url) as client:
+        table = b"id,time,protein\nshifted,2026-03-02,2,2\nundated,2026-02-30,2.2\n"
+        client.post("/upload", data={"product": "raw-milk"}, files={"file": ("a.csv", table)})
+        client.post("/v1/samples?product=raw-milk", json=milk("large", padding="x" * 1_000_000))
+        wait_until(lambda: client.alerts(kind="rejected"), "the alert")
+        rejected = wait_until(lambda: len(found := client.get("/v1/rejected").json()) == 3 and found, "all")
+        for cause, record in zip(("bytes", "a.csv line 3", "a.csv line 2"), rejected, strict=True):
+            assert (cause in record["cause"], record["assessed"]) == (True, cause == "a.csv line 3")
+        [failed] = wait_until(lambda: client.alerts(kind="limits"), "the limit's alert")
+        assert failed["sample_id"] == "undated"
+
+
+def test_a_mistyped_namespace_does_not_pass_for_one_with_no_alerts(redis_server, namespace):
+    result = CliRunner().invoke(
+        lotwatch, ["alerts", "list", "--redis", redis_server.url, "--namespace", namespace]
+    )
+    assert (result.exit_code, "--namespace" in result.stderr, result.stdout) == (2, True, "")
+
+
 def test_the_console_says_when_the_store_is_gone_and_recovers(own, kafka, namespace):
     redis = own(Redis())
     server = own(Serve("--broker", kafka.address, "--redis", redis.url, "--namespace", namespace))
