@@ -1,8 +1,7 @@
 """The files in a watched folder. It is polled, since network shares tell nobody of changes."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,10 @@ _PASSED_OVER = (
     *(".pdf", ".png", ".jpg", ".jpeg", ".doc", ".docx", ".htm", ".html", ".md", ".log", ".ini", ".db"),
     *(".toml", ".lnk", ".exe", ".done", ".md5", ".sha256"),
 )
+# At the top of a disk, and closed to all but the system.
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
+
+Complain = Callable[[str, OSError], None]
 
 
 class Stamp(NamedTuple):
@@ -28,26 +31,37 @@ def stamp_of(path: Path | str) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ino)
 
 
-def scan(folder: Path, patterns: Sequence[str], skip: Path | None) -> dict[str, Stamp]:
-    """By path within the folder, oldest first. Raises OSError if the folder itself cannot be listed."""
+def scan(folder: Path, patterns: Sequence[str], skip: Path | None, complain: Complain) -> dict[str, Stamp]:
+    """By path within the folder, oldest first. Raises OSError if the folder itself cannot be listed.
+
+    `complain` is told of each thing in it that cannot be looked at, since that may hold results.
+    """
     found, prefix = {}, os.path.join(folder, "")
-    for entry in _entries(folder, skip):
+    for entry in _entries(folder, skip, complain):
         name = entry.path.removeprefix(prefix)
         if _is_wanted(name, entry.name.lower(), patterns):
-            with suppress(OSError):  # It has just been moved.
+            try:
                 found[name] = stamp_of(entry.path)
+            except FileNotFoundError:
+                continue  # It has just been moved.
+            except OSError as error:
+                complain(entry.path, error)
     return dict(sorted(found.items(), key=lambda item: (item[1].modified, item[0])))
 
 
-def _entries(folder: Path, skip: Path | None) -> Iterator[os.DirEntry[str]]:
+def _entries(folder: Path, skip: Path | None, complain: Complain) -> Iterator[os.DirEntry[str]]:
     for entry in list(os.scandir(folder)):
-        if entry.name.startswith((".", "~$")):
+        if entry.name.startswith((".", "~$")) or entry.name in _SYSTEM_FOLDERS:
             continue
         if entry.is_file():
             yield entry
         elif entry.is_dir(follow_symlinks=False) and Path(entry.path) != skip:
-            with suppress(FileNotFoundError, PermissionError):
-                yield from _entries(Path(entry.path), skip)
+            try:
+                yield from _entries(Path(entry.path), skip, complain)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                complain(entry.path, error)
 
 
 def _is_wanted(path: str, name: str, patterns: Sequence[str]) -> bool:

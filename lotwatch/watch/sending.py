@@ -14,6 +14,7 @@ from lotwatch.readers import ReadOptions, grows_by_lines, read_file
 from lotwatch.records.encoding import encode, sendable
 from lotwatch.records.messages import LARGEST_MESSAGE_BYTES, LONGEST_TEXT, SampleMessage
 from lotwatch.records.names import LONGEST_NAME, UNKNOWN_PRODUCT
+from lotwatch.records.oversize import refusal
 from lotwatch.records.rows import Rows
 from lotwatch.reports.cells import shown
 from lotwatch.watch.client import Undelivered
@@ -96,7 +97,7 @@ class Sending:
             by_line = all(rows.source.endswith(" line") for rows in chunk)
             last_line = max(int(rows.lines.max()) for rows in chunk) if by_line else 0
             if not 0 < last_line < sent_up_to:
-                self._send(_messages(chunk))
+                self.sent += self._send(_messages(chunk))
         entry.size, entry.last_line = copy.stat().st_size, last_line
         entry.digest = digest_of_start(copy, entry.size)
 
@@ -107,7 +108,8 @@ class Sending:
             [SampleMessage(name, product or UNKNOWN_PRODUCT, results={}, faults=[cause[:LONGEST_TEXT]])]
         )
 
-    def _send(self, messages: list[SampleMessage]) -> None:
+    def _send(self, messages: list[SampleMessage]) -> int:
+        """Returns how many of them were new."""
         payloads = list(map(encode, messages))
         marks = fingerprints(payloads)
         self._present.append(marks)
@@ -115,15 +117,15 @@ class Sending:
         known = np.searchsorted(before, marks, "right") > np.searchsorted(before, marks)
         new = [_within_limit(messages[at], len(payloads[at])) for at in np.flatnonzero(~known).tolist()]
         if not new:
-            return
+            return 0
         # Confirmed first and recorded second: a crash in between repeats messages, which the monitor drops.
         self._destination.send(new)
         self._journal.add_sent(self._entry, marks[~known])
-        self.sent += len(new)
         for fault in (fault for message in new for fault in message.faults or ()):
             self.faults += 1
             if self.faults <= _MOST_LOGGED_FAULTS:
                 log.warning("%s", shown(fault))
+        return len(new)
 
 
 def _messages(chunk: list[Rows]) -> list[SampleMessage]:
@@ -133,7 +135,4 @@ def _messages(chunk: list[Rows]) -> list[SampleMessage]:
 
 def _within_limit(message: SampleMessage, size: int) -> SampleMessage:
     """One that could never be delivered would hold up everything behind it."""
-    if size <= LARGEST_MESSAGE_BYTES:
-        return message
-    cause = f"the sample takes {size:,} bytes as a message, and the limit is {LARGEST_MESSAGE_BYTES:,}"
-    return SampleMessage(message.id, message.product, message.time, results={}, faults=[cause])
+    return message if size <= LARGEST_MESSAGE_BYTES else refusal(message.id, message.product, size)

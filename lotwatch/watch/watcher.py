@@ -90,7 +90,7 @@ class Watcher:
                     self._send(path, seen, stage)
 
     def _look(self) -> None:
-        found, now = scan(self._folder, self._patterns, self._skip), self._clock()
+        found, now = scan(self._folder, self._patterns, self._skip, self._cannot_open), self._clock()
         self._sightings = {
             path: self._sightings.get(path) or _Sighting(stamp, now, now) for path, stamp in found.items()
         }
@@ -153,13 +153,15 @@ class Watcher:
         except Changed:
             return
         except OSError as error:
-            # An instrument may hold its file locked for a while.
-            self.faults += self._complain(f"cannot open {_text(path)}: {error.strerror}; trying again")
+            self._cannot_open(path, error)  # An instrument may hold its file locked for a while.
             return
         finally:
             self.sent, self.faults = self.sent + sending.sent, self.faults + sending.faults
         entry.stamp, entry.stage, seen.read = seen.stamp, stage, self._clock()
         self._journal.save(entry)
+
+    def _cannot_open(self, path: str, error: OSError) -> None:
+        self.faults += self._complain(f"cannot open {_text(path)}: {error.strerror}; trying again")
 
     def _complain(self, text: str) -> bool:
         now = self._clock()

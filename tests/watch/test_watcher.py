@@ -1,3 +1,4 @@
+import errno
 import os
 
 import pytest
@@ -170,10 +171,33 @@ def test_what_cannot_be_read_reaches_the_monitor_once(scene):
 
 def test_a_restart_with_the_missing_setting_reads_the_file(scene):
     scene.write("id,time,fat\nT1,03/04/2026,3.8\n")
-    scene.wait(1000)
+    assert (len(scene.wait(1000)), scene.watcher.sent, scene.watcher.faults) == (1, 0, 1)
     how = ReadOptions(product="raw-milk", date_order="dmy")
     scene.watcher = Watcher(scene.folder, how, scene, scene.store, clock=lambda: scene.now)
     assert scene.fats(2) == [3.8]
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EIO])
+def test_a_subfolder_that_cannot_be_listed_is_named_and_costs_no_other(scene, monkeypatch, caplog, code):
+    def scandir(path, real=os.scandir):
+        if str(path).endswith(("north", "lost+found")):
+            raise OSError(code, os.strerror(code))
+        return real(path)
+
+    for name, fat in ("north", 2.5), ("south", 3.8), ("lost+found", 1):
+        scene.write(f"fat\n{fat}\n", f"{name}/a.csv")
+    with monkeypatch.context() as broken:
+        broken.setattr(os, "scandir", scandir)
+        assert scene.fats(2) == [3.8]
+    assert (scene.watcher.faults, f"north: {os.strerror(code)}" in caplog.text) == (1, True)
+    assert scene.fats(2) == [2.5]
+
+
+def test_a_sample_too_large_to_send_is_reported_and_holds_up_no_other(scene, monkeypatch):
+    monkeypatch.setattr("lotwatch.watch.sending.LARGEST_MESSAGE_BYTES", 200)
+    scene.write(f"id,supplier,fat\nT1,{'x' * 200},3.8\nT2,,3.9\n")
+    large, small = scene.wait(2)
+    assert (large.id, "bytes as a message" in large.faults[0], small.results) == ("T1", True, {"fat": 3.9})
 
 
 def test_which_files_are_taken(scene):
