@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from aiohttp import BodyPartReader, web
 
-from lotwatch.errors import LotwatchError, quote
+from lotwatch.errors import LotwatchError, StoreError, quote
 from lotwatch.profiles.reading import Axis, DateOrder, DecimalMark, Scale
 from lotwatch.readers import ReadOptions, read_file
 from lotwatch.records.assessments import LEVELS, Assessment, Rejected
@@ -64,15 +64,16 @@ async def upload(request: web.Request) -> web.Response:
     with TemporaryDirectory(prefix="lotwatch-") as folder:
         path = Path(folder) / "upload"
         fields = await _receive(request, path)
-        summary = Summary(fields["name"])
+        summary, status = Summary(fields["name"]), 200
         chunks = read_file(path, _options(request, fields, summary))
         try:
             async with request.app[READING]:
                 while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
                     summary.add(await request.app[INTAKE].take_rows(chunk))
         except LotwatchError as error:
-            summary.error = str(error)
-    return render(request, "sent.html", 422 if summary.error else 200, summary=summary)
+            # Only 503 tells a program that the same file must be sent again.
+            summary.error, status = str(error), 503 if isinstance(error, StoreError) else 422
+    return render(request, "sent.html", status, summary=summary)
 
 
 async def _receive(request: web.Request, path: Path) -> dict[str, str]:

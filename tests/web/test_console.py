@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from lotwatch.errors import StoreError
 from lotwatch.records.forecasts import Forecast, Predicted
 from lotwatch.store.archive.parcel import Parcel
 from lotwatch.web import upload
@@ -124,6 +125,15 @@ def test_an_upload_that_cannot_be_taken_says_why(client, monkeypatch):
     assert client.post("/upload", files={"file": ("a.xlsx", b"PK\x03\x04 broken")}).status_code == 422
     monkeypatch.setattr(upload, "LARGEST_FILE_BYTES", 1000)
     assert client.post("/upload", files={"file": ("a.csv", b"x" * 1000)}).status_code == 413
+
+
+def test_an_upload_that_the_store_could_not_keep_is_to_be_sent_again(client, monkeypatch):
+    def fail(parts):
+        raise StoreError("the disk is full")
+
+    monkeypatch.setattr(client.monitor, "submit", fail)
+    answer = client.post("/upload", data={"product": "raw-milk"}, files={"file": ("a.csv", b"fat\n2.5\n")})
+    assert (answer.status_code, "the disk is full" in answer.text) == (503, True)
 
 
 def test_a_broken_form_is_refused(client):

@@ -74,14 +74,12 @@ def test_records_without_ids_are_distinct_unless_they_share_a_key(client):
 
 
 def test_concurrent_senders_each_get_their_own_answer(client):
-    proteins = [3.3, 2.5, "x"] * 20
+    proteins = [3.3, 2.5, "x"] * 8
     with ThreadPoolExecutor(20) as pool:
         receipts = list(
-            pool.map(
-                client.send_samples, (milk(f"S{n // 2}", p, revision=n) for n, p in enumerate(proteins[:24]))
-            )
+            pool.map(client.send_samples, (milk(f"S{n // 2}", p, revision=n) for n, p in enumerate(proteins)))
         )
-    for n, (receipt, protein) in enumerate(zip(receipts, proteins, strict=False)):
+    for n, (receipt, protein) in enumerate(zip(receipts, proteins, strict=True)):
         assert [one["id"] for one in receipt["assessments"]] == [f"S{n // 2}"]
         assert [json.loads(one["record"])["revision"] for one in receipt["rejected"]] == [n] * (
             protein == "x"
