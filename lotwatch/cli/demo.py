@@ -10,6 +10,7 @@ import click
 
 from lotwatch.cli import options
 from lotwatch.cli.cluster import kafka_options
+from lotwatch.cli.stopping import wait_for_signal
 from lotwatch.errors import LotwatchError
 from lotwatch.streams.connection import Kafka
 
@@ -70,7 +71,6 @@ def _refuse_lone_broker() -> None:
 
 
 def _run_here(data: Path | None, seed: int, port: int | None, report_path: Path | None) -> None:
-    from lotwatch.cli.serve import wait_for_signal
     from lotwatch.demo import local, plant
     from lotwatch.demo.report import report
     from lotwatch.web.server import Server

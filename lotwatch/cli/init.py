@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from lotwatch.cli import options
-from lotwatch.cli.reading import Reading, accepts_store, read_options, reading_options
+from lotwatch.cli.reading import Reading, read_options, reading_options
 from lotwatch.errors import LotwatchError
 from lotwatch.profiles.loader import Profiles
 from lotwatch.readers.drafts import draft_profile
@@ -24,7 +24,6 @@ from lotwatch.records.names import product_name
 )
 @options.time_zone
 @reading_options
-@accepts_store
 def command(file: Path, product: str | None, output: Path | None, zone: tzinfo, reading: Reading) -> None:
     """Draft a profile with the analytes and units in FILE, and the settings that it takes to read it."""
     how = read_options(reading, product=product, profiles=Profiles(), zone=zone)

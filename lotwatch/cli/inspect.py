@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from lotwatch.cli import options
-from lotwatch.cli.reading import Reading, accepts_store, read_options, reading_options
+from lotwatch.cli.reading import Reading, read_options, reading_options
 from lotwatch.profiles.loader import Profiles
 from lotwatch.readers.summary import AnalyteSummary, ProductSummary, Summary
 from lotwatch.records.measurements import ABOVE, BELOW, INVALID, MEASURED, NEGATIVE, POSITIVE
@@ -40,7 +40,6 @@ class Line(NamedTuple):
 @options.output_format
 @options.time_zone
 @reading_options
-@accepts_store
 def command(
     file: Path,
     product: str | None,

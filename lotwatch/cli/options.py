@@ -23,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 SOME_REJECTED = 1
+LOCAL_SERVER = "http://127.0.0.1:8080"
 
 
 def together(*options: Callable[[F], F]) -> Callable[[F], F]:

@@ -50,12 +50,6 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return _options(gather)
 
 
-def accepts_store(command: Callable[..., Any]) -> Callable[..., Any]:
-    """For commands that use no store, so that a script can give every command the same options."""
-    hidden = (click.option(name, hidden=True, expose_value=False) for name in ("--data", "--redis"))
-    return together(*hidden)(command)
-
-
 def read_options(
     reading: Reading,
     *,

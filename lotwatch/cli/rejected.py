@@ -26,7 +26,7 @@ _HEADER = ("rejected_id", "product", "sample_id", "assessed", "source", "cause")
 @click.argument("action", type=click.Choice(["list", "export", "send"]), default="list")
 @click.argument("file", type=click.File("rb"), required=False)
 @click.option("--product", metavar="NAME", help="Only this product's, and its variants'.")
-@click.option("--url", default="http://127.0.0.1:8080", help="The `lotwatch serve` to send to.")
+@click.option("--url", default=options.LOCAL_SERVER, help="The `lotwatch serve` to send to.")
 @click.option("--token", help="Its token. Best given as LOTWATCH_TOKEN.")
 @options.output_format
 @kafka_options(required=False)

@@ -5,7 +5,6 @@ from typing import Any
 import click
 import msgspec
 
-from lotwatch.cli.reading import accepts_store
 from lotwatch.records.alerts import Alert
 from lotwatch.records.assessments import Assessment, Rejected
 from lotwatch.records.forecasts import Forecast
@@ -53,7 +52,6 @@ def schema_of(topic: str) -> dict[str, Any]:
 
 @click.command("schema")
 @click.argument("topic", required=False, type=click.Choice(list(_MESSAGES), case_sensitive=False))
-@accepts_store
 def command(topic: str | None) -> None:
     """Print the JSON Schema of one topic's messages, or an object with all of them by topic."""
     document = schema_of(topic) if topic else {f"lotwatch.{name}": schema_of(name) for name in _MESSAGES}

@@ -1,8 +1,5 @@
 """`lotwatch serve`: HTTP intake and the console, on the embedded monitor or in front of a cluster."""
 
-import logging
-import signal
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +7,7 @@ import click
 
 from lotwatch.cli import options
 from lotwatch.cli.cluster import kafka_options
+from lotwatch.cli.stopping import wait_for_signal
 from lotwatch.profiles.loader import Profiles
 from lotwatch.streams.connection import Kafka
 
@@ -73,23 +71,9 @@ def command(
     if kafka:
         from lotwatch.web.cluster import ClusterFront
 
-        # Kafka's client logs each retry. The console logs an outage once.
-        logging.getLogger("kafka").setLevel(logging.CRITICAL)
         store = options.open_store(data, redis)
         backend: Any = ClusterFront(data, settings, profiles, kafka, store, retention=retention)
     else:
         backend = EmbeddedMonitor(data, settings, profiles, retention=retention)
     with backend, Server(backend, host, port, token) as server:
         wait_for_signal(f"lotwatch is serving {server.url}")
-
-
-def wait_for_signal(message: str) -> None:
-    """Say the message once Ctrl-C and SIGTERM will stop cleanly. A second signal stops at once."""
-    stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
-    for number in signals:
-        signal.signal(number, lambda *_: stop.set())
-    options.say(message)
-    while not stop.wait(1):
-        pass
-    for number in signals:
-        signal.signal(number, signal.SIG_DFL)

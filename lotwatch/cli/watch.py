@@ -1,30 +1,26 @@
 """`lotwatch watch`: send each file that appears in a folder."""
 
-import logging
-import signal
 import sys
 from contextlib import closing
 from datetime import tzinfo
 from pathlib import Path
-from threading import Event
 
 import click
 
 from lotwatch.cli import options
 from lotwatch.cli.cluster import kafka_options
 from lotwatch.cli.reading import Reading, read_options, reading_options
+from lotwatch.cli.stopping import stop_on_signal
 from lotwatch.errors import LotwatchError
 from lotwatch.profiles.loader import Profiles
 from lotwatch.streams.connection import Kafka
-
-_LOCAL_SERVER = "http://127.0.0.1:8080"
 
 
 @click.command("watch")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @options.product(required=False)
 @click.option(
-    "--url", help=f"Where `lotwatch serve` is.  [default: {_LOCAL_SERVER}, unless --broker is given]"
+    "--url", help=f"Where `lotwatch serve` is.  [default: {options.LOCAL_SERVER}, unless --broker is given]"
 )
 @click.option("--token", help="The server's token. Set it as LOTWATCH_TOKEN, where `ps` cannot see.")
 @kafka_options(required=False)
@@ -68,10 +64,8 @@ def command(
     if not redis and data.resolve() == folder.resolve():
         raise LotwatchError("--data cannot be the watched folder itself; choose another")
     how = read_options(reading, product=product, profiles=Profiles(profile_paths, product), zone=zone)
-    destination = KafkaDestination(kafka) if kafka else HttpDestination(url or _LOCAL_SERVER, token)
+    destination = KafkaDestination(kafka) if kafka else HttpDestination(url or options.LOCAL_SERVER, token)
     options.start_logging()
-    # The client logs each attempt during an outage. The watcher says so once.
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)
     with closing(destination), closing(options.open_store(data, redis)) as store:
         watcher = Watcher(
             folder, how, destination, store, settle_seconds=settle, patterns=patterns, skip=data
@@ -79,20 +73,9 @@ def command(
         if once:
             watcher.run_once()
         else:
-            _stop_on_signal(watcher.stop)
+            stop_on_signal(watcher.stop)
             options.say(f"lotwatch is watching {folder}, and sending to {destination.name}")
             watcher.run()
     options.say(f"{watcher.sent:,} sent")
     if once and watcher.faults:
         sys.exit(options.SOME_REJECTED)
-
-
-def _stop_on_signal(stop: Event) -> None:
-    """A second signal stops at once."""
-
-    def handle(number: int, frame: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handle)

@@ -37,6 +37,11 @@ def test_to_a_server(watch, tmp_path):
     assert b"a.csv line 3" in alerts
 
 
+def test_an_outage_of_kafka_is_reported_with_its_cause(watch, monkeypatch):
+    monkeypatch.setattr("lotwatch.streams.topics._CONNECT_MILLISECONDS", 1000)
+    assert "ECONNREFUSED" in watch("--broker", f"127.0.0.1:{free_port()}").stderr
+
+
 def test_to_kafka(watch, kafka, namespace):
     assert "2 sent" in watch("--broker", kafka.address, "--namespace", namespace).stderr
     with Tail(kafka.address, f"{namespace}.results") as tail:
