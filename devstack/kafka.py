@@ -55,9 +55,8 @@ class Kafka(Server):
         listeners: Sequence[str] = (),
         java_options: Sequence[str] = JAVA_OPTIONS,
         folder: Path | None = None,
-        port: int | None = None,
     ) -> None:
-        super().__init__(folder=folder, port=port)
+        super().__init__(folder=folder)
         self.java_options = java_options
         self.addresses = {"PLAINTEXT": self.address} | {name: f"{HOST}:{free_port()}" for name in listeners}
         advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())

@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
-from urllib.request import urlopen
 
 from devstack.programs import Unavailable, program
 from devstack.server import Server
 
 
 class _Configured(Server):
-    def __init__(
-        self, config: Mapping[str, Any], *, folder: Path | None = None, port: int | None = None
-    ) -> None:
-        super().__init__(folder=folder, port=port)
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__()
         self.config = dict(config)
 
     def _common_flags(self) -> list[str]:
@@ -34,8 +31,8 @@ class Prometheus(_Configured):
 
     def query(self, expression: str) -> list[dict[str, Any]]:
         """The series that a PromQL expression gives now."""
-        with urlopen(f"http://{self.address}/api/v1/query?{urlencode({'query': expression})}") as answer:
-            return list(json.load(answer)["data"]["result"])
+        answer = self.get(f"/api/v1/query?{urlencode({'query': expression})}")
+        return list(json.loads(answer)["data"]["result"])
 
 
 class Alertmanager(_Configured):

@@ -13,13 +13,9 @@ class Unavailable(Exception):
     """A program is not on this machine and could not be fetched."""
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lotwatch-devstack"
-
-
 def fetched(name: str, fetch: Callable[[Path], None]) -> Path:
     """The cache's folder of that name, filled by `fetch` unless an earlier run finished doing so."""
-    folder = cache_folder() / name
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lotwatch-devstack" / name
     finished = folder / ".finished"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / f"{name}.lock").open("w") as lock:

@@ -12,10 +12,8 @@ DEFAULTS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "n
 class Redis(Server):
     """`config` holds lines of redis.conf, which win over the defaults and are read at each start."""
 
-    def __init__(
-        self, config: Mapping[str, object] = {}, *, folder: Path | None = None, port: int | None = None
-    ) -> None:
-        super().__init__(folder=folder, port=port)
+    def __init__(self, config: Mapping[str, object] = {}, *, folder: Path | None = None) -> None:
+        super().__init__(folder=folder)
         self.config = {"bind": HOST, "port": self.port, **DEFAULTS, **config}
 
     @property

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
+from urllib.request import urlopen
 
 T = TypeVar("T")
 
@@ -54,9 +55,9 @@ def wait_until(condition: Callable[[], T | None], what: str, timeout_s: float = 
 class Server(ABC):
     """As a context manager it starts on entry; on exit it is killed and its temporary folder removed."""
 
-    def __init__(self, *, folder: Path | None = None, port: int | None = None) -> None:
+    def __init__(self, *, folder: Path | None = None) -> None:
         self.name = type(self).__name__.lower()
-        self.port = port or free_port()
+        self.port = free_port()
         self._temporary = folder is None
         self.folder = (folder or Path(tempfile.mkdtemp(prefix=f"lotwatch-{self.name}-"))).resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +79,11 @@ class Server(ABC):
 
     @property
     def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return self._process is not None and self.exit_code is None
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll() if self._process else None
 
     @property
     def pid(self) -> int:
@@ -89,6 +94,11 @@ class Server(ABC):
     def output(self) -> str:
         """What the process last started has printed."""
         return self._log.read_text(errors="replace")
+
+    def get(self, path: str) -> str:
+        """The answer to an HTTP request."""
+        with urlopen(f"http://{self.address}{path}", timeout=30) as answer:
+            return str(answer.read().decode())
 
     def start(self) -> Self:
         """Returns once the server is serving."""
@@ -118,9 +128,13 @@ class Server(ABC):
             raise RuntimeError(f"{self.name} stopped while starting:\n{self.output()[-4000:]}")
         return self
 
+    def terminate(self) -> None:
+        """SIGTERM, without waiting."""
+        self._signal(signal.SIGTERM)
+
     def stop(self) -> None:
         """A clean shutdown."""
-        self._signal(signal.SIGTERM)
+        self.terminate()
         self.resume()
         try:
             wait_until(lambda: not self.running, f"{self.name} to stop")
@@ -129,12 +143,11 @@ class Server(ABC):
 
     def kill(self) -> None:
         """kill -9."""
-        for process in (self._process, self._guard):
-            if process is not None:
-                process.kill()
-        for process in (self._process, self._guard):
-            if process is not None:
-                process.communicate()
+        started = [process for process in (self._process, self._guard) if process is not None]
+        for process in started:
+            process.kill()
+        for process in started:
+            process.communicate()
         self._process = self._guard = None
 
     def pause(self) -> None:

@@ -1,10 +1,8 @@
 """A real `lotwatch worker` process, for tests and benchmarks."""
 
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.request import urlopen
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -26,18 +24,6 @@ class Worker(Server):
 
     def ready(self) -> bool:
         return "ready, with partitions" in self.output()
-
-    @property
-    def exit_code(self) -> int | None:
-        return self._process.poll() if self._process else None
-
-    def terminate(self) -> None:
-        """SIGTERM, without waiting."""
-        self._signal(signal.SIGTERM)
-
-    def get(self, path: str) -> str:
-        with urlopen(f"http://{self.address}{path}", timeout=30) as answer:
-            return str(answer.read().decode())
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of a metric's series that have these labels."""
