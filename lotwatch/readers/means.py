@@ -31,13 +31,18 @@ def result_columns(layout: Layout) -> set[int]:
     return {*layout.analytes, *layout.undecided, *layout.points, *own}
 
 
-def with_outcomes(mean: list[str], replicates: list[Record], layout: Layout) -> list[str]:
-    """A screen's outcome has no mean, so the gravest replicate fills a gap, and a positive always counts."""
-    cells = list(mean)
-    for at in result_columns(layout):
-        if at < len(cells) and not cells[at][:1].isdigit():
-            gravest = max((cell_at(one, at) for _, one in replicates), key=_gravity, default="")
-            if gravest and (_read(cells[at].strip())[0] == MISSING or _read(gravest)[0] == POSITIVE):
+def completed(mean: list[str], replicates: list[Record], layout: Layout, mark: int | None) -> list[str]:
+    """The Mean row, described as its last replicate is. `mark` is the column that says "Mean", if any does.
+
+    A screen's outcome has no mean, so the gravest replicate fills a gap, and a positive always counts.
+    """
+    cells, results = list(mean), result_columns(layout)
+    for at, cell in enumerate(map(str.strip, mean)):
+        if at == mark or not (cell or at in results):
+            cells[at] = cell_at(replicates[-1][1], at)
+        elif at in results and not cell[:1].isdigit():
+            gravest = max((cell_at(one, at) for _, one in replicates), key=_gravity)
+            if gravest and (_read(cell)[0] == MISSING or _read(gravest)[0] == POSITIVE):
                 cells[at] = gravest
     return cells
 
@@ -61,7 +66,10 @@ def end_in_mean(records: list[Record], layout: Layout) -> bool:
 
 
 def end_in_mean_and_sd(records: list[Record], layout: Layout) -> bool:
-    if len(records) < 4 or "replicate" in layout.roles or (matrix := _matrix(records, layout)).shape[1] < 2:
+    numbered = layout.roles.get("replicate")
+    if len(records) < 4 or (numbered is not None and any(cell_at(one, numbered) for _, one in records[-2:])):
+        return False
+    if (matrix := _matrix(records, layout)).shape[1] < 2:
         return False
     misfit = np.abs(matrix[:-2].std(axis=0, ddof=1) - matrix[-1])
     return _last_is_mean(matrix[:-1]) and bool((misfit <= _rounding(matrix[-2]) + 0.3 * matrix[-1]).all())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lotwatch.readers.dialects import Record
 from lotwatch.readers.headers import Layout
 from lotwatch.readers.ids import Repeats
-from lotwatch.readers.means import cell_at, end_in_mean, end_in_mean_and_sd, result_columns, with_outcomes
+from lotwatch.readers.means import cell_at, completed, end_in_mean, end_in_mean_and_sd, result_columns
 from lotwatch.readers.source import Reader
 
 _MEAN = "mean|average|avg|mittelwert|moyenne|media|média|gennemsnit|平均值|平均|среднее"
@@ -69,7 +69,7 @@ class Replicates:
         if self.from_analyser and end_in_mean_and_sd(held, layout):
             self._reader.note("unmarked Mean and Sd rows were told by their values; the means are used")
             line, mean = held[-2]
-            held = [(line, with_outcomes(mean, held[:-2], layout))]
+            held = [(line, completed(mean, held[:-2], layout, None))]
         for record in held:
             yield self._named(record, layout)
 
@@ -78,9 +78,8 @@ class Replicates:
         if "id" not in roles or "revision" in roles or len(self._held) >= _MOST_REPLICATES:
             return False
         first = self._held[0][1]
-        restarts = "replicate" in roles and cell_at(cells, roles["replicate"]) == cell_at(
-            first, roles["replicate"]
-        )
+        number = cell_at(cells, roles["replicate"]) if "replicate" in roles else ""
+        restarts = number and number == cell_at(first, roles["replicate"])
         return not restarts and cell_at(cells, roles["id"]) == cell_at(first, roles["id"])
 
     def _is_of_held(self, cells: list[str], column: int, layout: Layout) -> bool:
@@ -95,11 +94,7 @@ class Replicates:
         replicates = _stood_for(cells, column, held, layout)
         yield from (self._named(one, layout) for one in held if one not in replicates)
         if replicates:
-            last, results = replicates[-1][1], result_columns(layout)
-            cells = [
-                cell_at(last, at) if at == column or (not cell.strip() and at not in results) else cell
-                for at, cell in enumerate(with_outcomes(cells, replicates, layout))
-            ]
+            cells = completed(cells, replicates, layout, column)
         self._has_means = True
         self._reader.note("replicates are replaced by their Mean rows")
         yield self._named((line, cells), layout)

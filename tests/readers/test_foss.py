@@ -46,6 +46,15 @@ def test_unmarked_mean_and_sd_rows_are_told_by_their_values():
     assert len(read(start + "T1,3.3,3.1\n").results) == 4
 
 
+@pytest.mark.parametrize(("first", "second"), [("1", "2"), ("", "")])
+def test_unmarked_rows_beside_a_column_of_replicates_take_their_date(first, second):
+    rows = f"T1,{first},3.0,3.1,2026-03-02\nT1,{second},3.4,3.3,2026-03-02\n"
+    content = f"id,rep,fat,protein,date\n{rows}T1,,3.2,3.2,\nT1,,0.283,0.141,\n"
+    found = read(content)
+    assert (found.results, found.times) == ([{"fat": 3.2, "protein": 3.2}], ["2026-03-02T00:00:00Z"])
+    assert len(read(content.replace("T1,,0.283", "T1,4,0.283")).results) == 4
+
+
 @pytest.mark.parametrize("positive", ["positive", "detected", "检出"])
 @pytest.mark.parametrize("mean", ["", "-", "n/a", "negative"])
 def test_a_positive_replicate_outlives_its_mean_row(positive, mean):
