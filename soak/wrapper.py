@@ -76,7 +76,7 @@ def patch() -> None:
     def has_outputs(_: Any, changes: Any, *rest: Any) -> bool:
         return any(changes.get(OUTBOX, {}).values())
 
-    _around(Pipeline, "process", "fetched", "after-send", lambda _, poll: poll)
+    _around(Pipeline, "process", "fetched", "after-send", lambda _, poll, *rest: poll)
     _around(Monitor, "step", after="mid-work")
     _around(RedisStore, "commit_fenced", "before-commit", "after-commit", has_outputs)
     _around(Sender, "_send", after="mid-send")

@@ -45,7 +45,7 @@ def make_app(feed: Feed, scratch: Path) -> faust.App:
         try:
             async for poll in polls:
                 async with feed.pipeline.lock:
-                    await feed.pipeline.process(poll.fetched)
+                    await feed.pipeline.process(poll.fetched, poll.read_ahead)
                 poll.done.set()
         except Exception as error:
             feed.fail(error)

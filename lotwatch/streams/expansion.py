@@ -16,7 +16,11 @@ from aiokafka.record._crecords import default_records
 
 LARGEST_BATCH_BYTES = 32_000_000
 
-_PartitionRecords = fetcher.PartitionRecords
+
+class _PartitionRecords(fetcher.PartitionRecords):
+    def _consumer_record(self, tp: TopicPartition, record: Any) -> Any:
+        """The parsed record has the offset, time and value. Wrapping it would cost more than parsing."""
+        return record
 
 
 class Expansion:

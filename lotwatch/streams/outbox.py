@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from typing import Any
 
 import cramjam
@@ -42,7 +43,7 @@ def parcels_of(outputs: Outputs) -> list[Parcel]:
         "forecasts": _by_product(outputs.forecasts),
     }
     return [
-        Parcel(topic, product, _encode_lines(records).split(b"\n")[:-1])
+        Parcel(topic, product, [line[:-1] for line in BytesIO(_encode_lines(records))])
         for topic, grouped in topics.items()
         for product, records in grouped
     ]

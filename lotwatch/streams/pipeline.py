@@ -25,6 +25,9 @@ _TICK_SECONDS = 1.0
 _RETRY_SECONDS = 1.0
 _COUNT = "partitions"  # Kept beside the tokens: how many partitions the products are shared between.
 
+# Called when only waiting for Redis and Kafka is left, with where the next poll starts if all goes well.
+ReadAhead = Callable[[dict[Place, Position]], None]
+
 
 class Pipeline:
     """Owns some partitions, each across all the input topics."""
@@ -46,7 +49,7 @@ class Pipeline:
         self.monitor = make_monitor(lambda product: self._owner(product) in self._tokens)
         self.metrics = Metrics(self.monitor)
         self.sender = Sender(kafka, layout)
-        self._router = Router(self.monitor, kafka, self.topics, self.note_progress)
+        self.router = Router(self.monitor, kafka, self.topics, self.note_progress)
         self.positions: dict[Place, Position] = {}  # As committed.
         self.loaded = False
         self.lock = asyncio.Lock()
@@ -74,7 +77,7 @@ class Pipeline:
     ) -> None:
         """Start from what is stored, and send the outputs that its last commit may not have."""
         self.loaded = False
-        self.topics = self._router.topics = self.layout.topics
+        self.topics = self.router.topics = self.layout.topics
         try:
             # Tokens first: whatever another worker commits after this fences the next commit here.
             while not self._take_tokens(partitions):
@@ -88,13 +91,14 @@ class Pipeline:
         else:
             self.loaded = True
 
-    async def process(self, poll: dict[Place, Fetched]) -> None:
+    async def process(self, poll: dict[Place, Fetched], read_ahead: ReadAhead = lambda _: None) -> None:
         if not self.loaded or not all(self._continues(place, fetched) for place, fetched in poll.items()):
             return
         moved = {place: Position(self.topics[place[0]].id, fetched.end) for place, fetched in poll.items()}
         try:
             # 1. Work in memory.
             parcels = self._work(poll)
+            read_ahead(self.positions | moved)
             # 2. Commit state, offsets and outputs at once, unless another worker has got there first.
             self._commit(self.positions | moved, {partition for _, partition in poll}, parcels)
         except StoreError as error:
@@ -157,7 +161,7 @@ class Pipeline:
                 log.error("going on, with an alert: %s", loss.text)
                 losses[place[1]].append(loss)
         for partition, listed in losses.items():
-            self._router.report(partition, listed)
+            self.router.report(partition, listed)
         parcels = self._tick() if losses else {}
         self._commit(positions, {p[1] for p in positions if positions[p] != stored.get(p)}, parcels)
         await self.sender.deliver(parcel for listed in parcels.values() for parcel in listed)
@@ -175,7 +179,7 @@ class Pipeline:
     def _work(self, poll: dict[Place, Fetched]) -> dict[int, list[Parcel]]:
         parcels = self._tick() if time.monotonic() - self._last_tick >= _TICK_SECONDS else defaultdict(list)
         for topic, partition in sorted(poll, key=lambda place: INPUTS.index(place[0])):
-            parcels[partition] += self._router.take(topic, partition, poll[topic, partition])
+            parcels[partition] += self.router.take(topic, partition, poll[topic, partition])
         return parcels
 
     def _commit(

@@ -31,6 +31,7 @@ class Fetched(NamedTuple):
     payloads: list[bytes | None]
     oldest: float  # When the first was sent.
     refused: Sequence[range] = ()  # Batches that were too large to expand.
+    parts: list[Rows] | None = None  # The payloads, if they are already decoded.
 
 
 class Router:
@@ -40,18 +41,26 @@ class Router:
         self._monitor, self._kafka, self.topics, self._note_progress = monitor, kafka, topics, note_progress
 
     def take(self, topic: str, partition: int, fetched: Fetched) -> list[Parcel]:
-        source = f"{self._kafka.topic(topic)} partition {partition} offset"
+        source, prefix = self._source(topic, partition), self._id_prefix(topic, partition)
         parcels = [parcel for offsets in fetched.refused for parcel in self._refuse_batch(source, offsets)]
         if topic == "commands":
             for at, payload in zip(fetched.offsets, fetched.payloads, strict=True):
                 parcels += self._command(partition, f"{source} {at}", payload)
             return parcels
-        prefix, zone = f"{topic}-{self.topics[topic].id[:8]}-{partition}-", self._monitor.settings.zone
-        parts = decode_messages(fetched.payloads, source, fetched.offsets, id_prefix=prefix, zone=zone)
+        parts = self.decoded(topic, partition, fetched).parts or []
         here = [rows for rows in parts if self._belongs(rows.product, topic, partition)]
         strays = [rows for rows in parts if not self._belongs(rows.product, topic, partition)]
         forwarded = [Parcel(topic, rows.product, _with_ids(rows, prefix)) for rows in strays]
         return parcels + parcels_of(self._monitor.step(self._one_by_one(here))) + forwarded
+
+    def decoded(self, topic: str, partition: int, fetched: Fetched) -> Fetched:
+        """It touches no state, so another thread may call it."""
+        if topic == "commands" or fetched.parts is not None:
+            return fetched
+        source, prefix = self._source(topic, partition), self._id_prefix(topic, partition)
+        zone = self._monitor.settings.zone
+        parts = decode_messages(fetched.payloads, source, fetched.offsets, id_prefix=prefix, zone=zone)
+        return fetched._replace(parts=parts)
 
     def report(self, partition: int, losses: list[Loss]) -> None:
         """Ask for an alert at the next tick, under a stand-in product that the partition owns."""
@@ -61,6 +70,12 @@ class Router:
         texts = [loss.text for loss in losses]
         notice = Notice("data-loss", "\n".join(texts), "high", tuple(map(Reason, texts)), reopen=True)
         self._monitor.product(name).context.notices.append(notice)
+
+    def _source(self, topic: str, partition: int) -> str:
+        return f"{self._kafka.topic(topic)} partition {partition} offset"
+
+    def _id_prefix(self, topic: str, partition: int) -> str:
+        return f"{topic}-{self.topics[topic].id[:8]}-{partition}-"
 
     def _one_by_one(self, parts: list[Rows]) -> Iterator[Rows]:
         for rows in parts:
