@@ -1,5 +1,7 @@
 """Has an instrument shifted? Its alert is about the instrument, and never replaces a sample's own."""
 
+from collections.abc import Iterator
+from typing import Any
 from zlib import crc32
 
 import msgspec
@@ -11,12 +13,15 @@ from lotwatch.models.drift import CONTROLS, SAMPLES, Change, Charts
 from lotwatch.models.spectra import outside_water
 from lotwatch.records.assessments import Reason
 from lotwatch.records.batch import Batch, select_columns
+from lotwatch.records.rows import rows_by_key
 from lotwatch.records.times import write_time
 
 _MOST_SERIES = 256
 _MOST_CHARTS = 256
 _BAND_WIDTH = 200
 _BAND_UNIT = " cm-1"
+
+_Identity = tuple[str | None, bool, str | None]  # Instrument, whether a control, and a control's lot.
 
 
 class _Series(msgspec.Struct):
@@ -64,9 +69,9 @@ class Drift(Detector):
             return []
         names, matrix = _quantities(batch)
         sources, notices = _sources(batch), []
-        for identity, rows in _series_rows(batch).items():
+        for identity, rows in _series_rows(batch):
             series, part = self._series_for(*identity), matrix[rows]
-            series.last_used = self._rows_seen + rows[-1] + 1
+            series.last_used = self._rows_seen + rows.item(-1) + 1
             charts = series.charts
             present = (
                 name for name, blank in zip(names, np.isnan(part).all(axis=0), strict=True) if not blank
@@ -78,8 +83,8 @@ class Drift(Detector):
             rule = CONTROLS if series.control else SAMPLES
             changes = charts.follow(select_columns(part, names, charts.names), sources[rows], rule)
             for change in sorted(changes, key=lambda change: (change.row, charts.names[change.column])):
-                if notice := _record(series, change, batch, rows[change.row]):
-                    notices.append((rows[change.row], notice))
+                if notice := _record(series, change, batch, rows.item(change.row)):
+                    notices.append((rows.item(change.row), notice))
         self._rows_seen += len(batch)
         if len(self._series) > _MOST_SERIES:
             for key in sorted(self._series, key=lambda key: self._series[key].last_used)[:-_MOST_SERIES]:
@@ -96,22 +101,21 @@ class Drift(Detector):
         return self._series[key]
 
 
-def _series_rows(batch: Batch) -> dict[tuple[str | None, bool, str | None], list[int]]:
-    found: dict[tuple[str | None, bool, str | None], list[int]] = {}
-    described = zip(
-        batch.descriptor("instrument"), batch.controls.tolist(), batch.descriptor("lot"), strict=True
-    )
-    for row, (instrument, control, lot) in enumerate(described):
-        if instrument or control:
-            found.setdefault((instrument, control, lot if control else None), []).append(row)
-    return found
+def _series_rows(batch: Batch) -> Iterator[tuple[_Identity, np.ndarray]]:
+    instruments, lots = batch.descriptor("instrument"), batch.descriptor("lot")
+    keys: list[Any] = instruments.copy()
+    for row in np.flatnonzero(batch.controls).tolist():
+        keys[row] = instruments[row], True, lots[row]
+    for key, rows in rows_by_key(keys).items():
+        if key:
+            yield (key, False, None) if isinstance(key, str) else key, np.array(rows)
 
 
 def _sources(batch: Batch) -> np.ndarray:
     """A number for each row's supplier, or failing that its lot."""
     names = [a or b for a, b in zip(batch.descriptor("supplier"), batch.descriptor("lot"), strict=True)]
-    codes = {name: crc32(name.encode(errors="replace")) if name else np.nan for name in set(names)}
-    return np.array([codes[name] for name in names], np.float64)
+    codes = {name: float(crc32(name.encode(errors="replace"))) if name else np.nan for name in set(names)}
+    return np.fromiter(map(codes.__getitem__, names), np.float64, len(names))
 
 
 def _quantities(batch: Batch) -> tuple[list[str], np.ndarray]:

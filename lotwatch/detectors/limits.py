@@ -64,14 +64,15 @@ class Limits(Detector):
         patterns: list[bytes] = np.ascontiguousarray(table).view(f"V{table.shape[1]}").ravel().tolist()
         if len(plan.quiet) > _MOST_PATTERNS:
             plan.quiet.clear()
-        findings = []
-        for row, pattern in enumerate(patterns):
-            if (finding := plan.quiet.get(pattern)) is None:
-                judged = list(zip(plan.limits, outcomes[row].tolist(), strict=True))
-                finding = describe(batch.sample(row), judged, batch.units, self.context)
-                if LEVEL_OF_STATUS[finding.status] < MEDIUM:
-                    plan.quiet[pattern] = finding
-            findings.append(finding)
+
+        def find(row: int) -> Finding:
+            judged = list(zip(plan.limits, outcomes[row].tolist(), strict=True))
+            finding = describe(batch.sample(row), judged, batch.units, self.context)
+            if LEVEL_OF_STATUS[finding.status] < MEDIUM:
+                plan.quiet[patterns[row]] = finding
+            return finding
+
+        findings = [plan.quiet.get(pattern) or find(row) for row, pattern in enumerate(patterns)]
         return np.array([LEVEL_OF_STATUS[finding.status] for finding in findings], np.int8), findings
 
     def _outcomes(self, batch: Batch, plan: _Plan) -> np.ndarray:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from lotwatch.detectors.runs import RunWatch
-from lotwatch.records.batch import select_columns
+from lotwatch.records.batch import pick, select_columns
 from lotwatch.store.log import Log
 from lotwatch.store.state import State
 
@@ -25,7 +25,7 @@ class Window(NamedTuple):
     table: Table
 
 
-class Judged(NamedTuple):
+class Marks(NamedTuple):
     """Masks over some rows, and their times."""
 
     atypical: np.ndarray
@@ -62,16 +62,16 @@ class Reference:
     def add(self, ids: list[str], table: Table) -> None:
         self._admitted.append(ids, table)
 
-    def offer(self, ids: list[str], table: Table, judged: Judged) -> list[bool]:
+    def offer(self, ids: list[str], table: Table, marks: Marks) -> list[bool]:
         """Take in rows. One that is not fresh replaces its earlier self, or strikes it out.
 
         Returns True for each run that starts among them, and False for each that ends.
         """
-        atypical, far, off_mode, fresh, times = judged
+        atypical, far, off_mode, fresh, times = marks
         if self.runs.is_calm and not atypical.any():
             self.add(ids, table)
             return []
-        seen = self.runs.see(list(compress(ids, fresh.tolist())), atypical[fresh], far[fresh], times[fresh])
+        seen = self.runs.see(pick(ids, np.flatnonzero(fresh)), atypical[fresh], far[fresh], times[fresh])
         suspect = (far & ~off_mode) | (atypical & ~fresh)
         suspect[fresh] = (suspect[fresh] & ~seen.in_season) | seen.in_run
         if (admitted := ~suspect | ~fresh).any():

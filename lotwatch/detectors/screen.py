@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from lotwatch.detectors.base import Context, Notice, Verdicts, no_verdicts
 from lotwatch.detectors.limit_findings import named
-from lotwatch.detectors.reference import Judged, Reference, Table
+from lotwatch.detectors.reference import Marks, Reference, Table
 from lotwatch.detectors.refits import Fit, Fitted, M, Refits
 from lotwatch.detectors.verdicts import place
 from lotwatch.models.cutoffs import Cutoffs
 from lotwatch.records.assessments import MEDIUM, Finding, Reason, not_evaluated
-from lotwatch.records.batch import Batch, select_columns
+from lotwatch.records.batch import Batch, pick, select_columns
 from lotwatch.records.measurements import INVALID
 
 _NO_VALUES = not_evaluated("no results to screen")
@@ -110,10 +110,7 @@ class Screen(Generic[M]):
         )
 
     def _assess_stretch(self, view: View, rows: np.ndarray, explain: Explain[M], verdicts: Verdicts) -> None:
-        chosen = rows.tolist()
-        whole = len(rows) == len(view.ids)
-        ids = view.ids if whole else [view.ids[row] for row in chosen]
-        table = Table(view.columns, view.values if whole else view.values[rows])
+        ids, table = pick(view.ids, rows), Table(view.columns, view.values[rows])
         fresh = view.fresh[rows]
         if self.fitted is None:
             levels, findings = self._warm_up(fresh)
@@ -122,11 +119,11 @@ class Screen(Generic[M]):
             (levels, findings), far, off_mode = self._score(self.fitted, table, rows, explain)
         place(verdicts, rows, Verdicts(levels, findings))
         for started in self.reference.offer(
-            ids, table, Judged(levels >= MEDIUM, far, off_mode, fresh, view.times[rows])
+            ids, table, Marks(levels >= MEDIUM, far, off_mode, fresh, view.times[rows])
         ):
             self._tell_of_run(started, "the samples are typical again")
         unscreened = len(rows) - np.count_nonzero(levels) if self.fitted else 0
-        self._refits.advance(int(fresh.sum()), int(unscreened), view.times.item(chosen[-1]))
+        self._refits.advance(int(fresh.sum()), int(unscreened), view.times.item(rows.item(-1)))
 
     def _warm_up(self, fresh: np.ndarray) -> Verdicts:
         counts = (self.reference.count + np.arange(1, len(fresh) + 1)).tolist()
@@ -143,7 +140,7 @@ class Screen(Generic[M]):
     def _score(
         self, fitted: Fitted[M], table: Table, rows: np.ndarray, explain: Explain[M]
     ) -> tuple[Verdicts, np.ndarray, np.ndarray]:
-        """Also gives the `far` and `off_mode` of `Judged`."""
+        """Also gives the `far` and `off_mode` of `Marks`."""
         values = np.ascontiguousarray(select_columns(table.values, table.columns, fitted.columns))
         cutoffs, model = self._refits.cutoffs, f"rolling-{fitted.version}"
         scores = fitted.model.score(values)

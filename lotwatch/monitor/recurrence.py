@@ -31,8 +31,10 @@ class Recurrence:
             if (names := batch.descriptors.get(source)) is None:
                 continue
             watched = self._watched.setdefault(source, {})
+            if watched or any(atypical):
+                self._state.put("recurrence", self._watched)
             for row, name in enumerate(names):
-                if name and (atypical[row] or name in watched):
+                if name in watched or (atypical[row] and name):
                     count = self._note(watched, name, batch.ids[row], atypical[row], row not in batch.earlier)
                     if atypical[row] and count >= self._enough:
                         found.setdefault(
@@ -48,7 +50,6 @@ class Recurrence:
     def _note(
         self, watched: dict[str, _Watched], name: str, sample_id: str, atypical: bool, fresh: bool
     ) -> int:
-        self._state.put("recurrence", self._watched)
         # Taken out and put back, so that the source heard from longest ago comes first.
         entry = watched.pop(name, None) or _Watched(0, {})
         entry.samples += fresh
@@ -56,7 +57,8 @@ class Recurrence:
             entry.atypical.setdefault(sample_id, entry.samples)
         else:
             entry.atypical.pop(sample_id, None)
-        entry.atypical = {key: at for key, at in entry.atypical.items() if at > entry.samples - _LAST}
+        if entry.samples - _LAST in entry.atypical.values():
+            entry.atypical = {key: at for key, at in entry.atypical.items() if at > entry.samples - _LAST}
         if entry.atypical:
             watched[name] = entry
             if len(watched) > _MOST_WATCHED:

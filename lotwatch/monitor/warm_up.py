@@ -1,13 +1,14 @@
 """Loads libraries and compiled code before the first real sample, which would otherwise wait for them."""
 
-import gc
 from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
 
+from lotwatch.models import csgnn
 from lotwatch.monitor.monitor import Monitor
 from lotwatch.monitor.trainers import InlineTrainer, Trainers
+from lotwatch.process import settle_process
 from lotwatch.profiles.loader import Profiles
 from lotwatch.records.rows import Column, Rows
 from lotwatch.records.spectra import make_spectrum
@@ -29,6 +30,8 @@ def warm_up(settings: Settings, trainer: Executor) -> None:
     rows.spectra = [make_spectrum(axis, points) for points in values[:1].T * np.sin(axis / 50) + noise]
     trainers = Trainers(trainer, InlineTrainer())
     Monitor(replace(settings, live=False), Profiles(), SqliteStore(), trainers=trainers).step([rows])
-    # What is loaded by now stays for good, and walking it would pause scoring at each full collection.
-    gc.collect()
-    gc.freeze()
+    if settings.scorer == "distance":
+        trainer.submit(
+            csgnn.fit, np.random.default_rng(2).normal(size=(csgnn.FEWEST_TO_TRAIN, 3)), 0
+        ).result()
+    settle_process()

@@ -88,30 +88,40 @@ class Batch(msgspec.Struct):
 
     def take(self, rows: np.ndarray) -> "Batch":
         """The rows with these indices, in this order."""
-        chosen = rows.tolist()
-
-        def pick(values: list[T]) -> list[T]:
-            return [values[row] for row in chosen]
 
         def renumber(by_row: dict[int, T]) -> dict[int, T]:
-            return {at: by_row[row] for at, row in enumerate(chosen) if row in by_row} if by_row else {}
+            return (
+                {at: by_row[row] for at, row in enumerate(rows.tolist()) if row in by_row} if by_row else {}
+            )
 
         return Batch(
-            pick(self.ids),
+            pick(self.ids, rows),
             self.times[rows],
             self.revisions[rows],
             self.controls[rows],
-            {name: pick(texts) for name, texts in self.descriptors.items()},
+            {name: pick(texts, rows) for name, texts in self.descriptors.items()},
             self.analytes,
             self.units,
             self.kinds[rows],
             self.values[rows],
             None if self.uncertainties is None else self.uncertainties[rows],
-            self.spectra and pick(self.spectra),
-            self.labels and pick(self.labels),
+            self.spectra and pick(self.spectra, rows),
+            self.labels and pick(self.labels, rows),
             renumber(self.earlier),
             renumber(self.rivals),
         )
+
+
+def span_of(rows: np.ndarray) -> slice | None:
+    """The slice that takes these rows, if they follow one another."""
+    if len(rows) == 1 or (len(rows) and (rows[1:] - rows[:-1] == 1).all()):
+        return slice(rows.item(0), rows.item(-1) + 1)
+    return None
+
+
+def pick(values: list[T], rows: np.ndarray) -> list[T]:
+    span = span_of(rows)
+    return values[span] if span else [values[row] for row in rows.tolist()]
 
 
 def select_columns(

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from lotwatch.errors import quote
 from lotwatch.records.messages import (
     DESCRIPTORS,
     LARGEST_MESSAGE_BYTES,
@@ -20,9 +21,9 @@ from lotwatch.records.messages import (
     SpectrumMessage,
 )
 from lotwatch.records.names import CATALOGUE, UNKNOWN_PRODUCT, product_name
-from lotwatch.records.rows import Column, Fault, Rows
+from lotwatch.records.rows import Column, Fault, Rows, rows_by_key
 from lotwatch.records.spectra import Spectrum, make_spectrum
-from lotwatch.records.times import read_time
+from lotwatch.records.times import read_times
 
 _decode = msgspec.json.Decoder(SampleMessage).decode
 _FIELD_TYPES = {field.name: field.type for field in msgspec.structs.fields(SampleMessage)}
@@ -47,10 +48,9 @@ def decode_messages(
     A message with no id is given `id_prefix` and its line, which together must name it for good.
     """
     messages, problems = _parse(payloads)
-    spellings: dict[str | None, list[int]] = defaultdict(list)
-    for position, message in enumerate(messages):
-        named = message.product or product or (None if message.ingredients is None else CATALOGUE)
-        spellings[named].append(position)
+    spellings = rows_by_key(
+        [one.product or product or (None if one.ingredients is None else CATALOGUE) for one in messages]
+    )
     groups: dict[str, list[int]] = defaultdict(list)
     for spelling, positions in spellings.items():
         name = product_name(spelling or "")
@@ -150,14 +150,12 @@ def _pivot(
 
 
 def _times(texts: list[str | None], zone: tzinfo, faults: list[Fault]) -> np.ndarray:
-    seconds = []
-    for row, text in enumerate(texts):
-        try:
-            seconds.append(read_time(text, zone) if text else math.nan)
-        except ValueError as error:
-            seconds.append(math.nan)
-            faults.append(Fault(row, "time", str(error)))
-    return np.array(seconds)
+    given, seconds = np.fromiter(map(bool, texts), bool, len(texts)), np.full(len(texts), math.nan)
+    seconds[given] = read_times(list(filter(None, texts)), zone)
+    for row in np.flatnonzero(given & np.isnan(seconds)).tolist():
+        cause = f"{quote(texts[row])} is not an ISO 8601 time such as 2026-03-02T06:14:00Z"
+        faults.append(Fault(row, "time", cause))
+    return seconds
 
 
 def _columns(results: list[dict[str, Any] | None]) -> list[Column]:

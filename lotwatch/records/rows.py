@@ -1,14 +1,17 @@
 """Samples of one product as they were read, column by column, before their results are checked."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from lotwatch.errors import quote
 from lotwatch.records.messages import Label
 from lotwatch.records.spectra import Spectrum
+
+K = TypeVar("K")
 
 
 class Fault(NamedTuple):
@@ -68,3 +71,11 @@ class Rows:
 
     def cause_of(self, fault: Fault) -> str:
         return f"{self.field_word} {quote(fault.field)}: {fault.cause}" if fault.field else fault.cause
+
+
+def rows_by_key(keys: Iterable[K]) -> dict[K, list[int]]:
+    """Each distinct key, in order of first appearance, and where it appears."""
+    found = defaultdict(list)
+    for row, key in enumerate(keys):
+        found[key].append(row)
+    return found

@@ -1,27 +1,27 @@
 """Times as messages write them, and as arrays hold them: seconds since 1970 in UTC."""
 
 import math
+from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
 import numpy as np
-
-from lotwatch.errors import quote
 
 DAY = 86_400.0
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 LATEST = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
 
-def read_time(text: str, zone: tzinfo = UTC) -> float:
-    """Read ISO 8601; `zone` applies where the text names none. Raises ValueError with the cause."""
+def read_times(texts: Sequence[str], zone: tzinfo = UTC) -> np.ndarray:
+    """Read ISO 8601, with NaN for what is not. `zone` applies where a text names none."""
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
-        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+        moments = map(datetime.fromisoformat, [text.strip().upper() for text in texts])
+        seconds = np.array([(at if at.tzinfo else at.replace(tzinfo=zone)).timestamp() for at in moments])
     except (ValueError, OverflowError):
-        seconds = math.nan
-    if not EARLIEST <= seconds < LATEST:
-        raise ValueError(f"{quote(text)} is not an ISO 8601 time such as 2026-03-02T06:14:00Z")
-    return seconds
+        if len(texts) == 1:
+            return np.array([math.nan])
+        half = len(texts) // 2
+        return np.concatenate([read_times(texts[:half], zone), read_times(texts[half:], zone)])
+    return np.where((seconds >= EARLIEST) & (seconds < LATEST), seconds, math.nan)
 
 
 def write_times(seconds: np.ndarray) -> list[str | None]:

@@ -1,6 +1,7 @@
 """The commit order. State takes each input exactly once, and outputs arrive at least once."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections import defaultdict
@@ -85,6 +86,7 @@ class Pipeline:
             stored = read_positions(self._store, partitions)
             self._outboxes = await self._send_outboxes(partitions)
             self.monitor.reload()
+            gc.collect()  # The products that were dropped hold cycles, and collections are otherwise rare.
             await self._resume(stored, mirrored, await ask_kafka())
         except StoreError as error:
             await self._back_off(error)

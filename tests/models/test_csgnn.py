@@ -179,6 +179,21 @@ def test_training_moves_the_score_and_a_refit_carries_it_on(fitted):
     assert np.linalg.norm(warm - learned) < np.linalg.norm(cold - learned)
 
 
+def test_a_short_reference_is_fitted_without_torch():
+    script = """
+import sys
+import numpy as np
+from lotwatch.models.csgnn import FEWEST_TO_TRAIN, fit
+rows = np.random.default_rng(0).normal(size=(FEWEST_TO_TRAIN, 3))
+short, _ = fit(rows[1:], 0)
+assert short.views.fine.groups is not None and "torch" not in sys.modules
+trained, _ = fit(rows, 0, short)
+assert np.array_equal(trained.views.fine.correction, fit(rows, 0)[0].views.fine.correction)
+assert not np.allclose(trained.views.fine.correction, short.views.fine.correction)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_refits_on_tied_results_never_learn_to_ignore_an_analyte():
     reference, model = milk(2000, 0), None
     reference[::3] = reference.min(axis=0)

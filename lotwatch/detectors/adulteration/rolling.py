@@ -15,7 +15,7 @@ from lotwatch.detectors.verdicts import place
 from lotwatch.models.adulteration.normal import FEWEST_SAMPLES, NormalModel, fit_normal
 from lotwatch.models.adulteration.trained import Ensemble
 from lotwatch.records.assessments import Finding, not_evaluated
-from lotwatch.records.batch import Batch, batch_of, select_columns
+from lotwatch.records.batch import Batch, batch_of, pick, select_columns
 from lotwatch.records.samples import Sample
 
 _SPECTRUM_WINDOW = 512
@@ -66,8 +66,7 @@ def _explain(
 def _only(view: View, rows: np.ndarray) -> View:
     if len(rows) == len(view.ids):
         return view
-    ids = [view.ids[row] for row in rows.tolist()]
-    return View(ids, view.times[rows], view.columns, view.values[rows], view.fresh[rows])
+    return View(pick(view.ids, rows), view.times[rows], view.columns, view.values[rows], view.fresh[rows])
 
 
 class ResultsScreen:

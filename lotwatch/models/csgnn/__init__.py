@@ -3,10 +3,10 @@
 After "CSGNN: Contamination Warning and Control of Food Quality via Contrastive Self-Supervised
 Learning-Based Graph Neural Network", whose equation numbers are used throughout.
 
-Importing this loads neither torch nor numba. Fitting loads both; scoring loads numba alone.
+Importing this loads neither torch nor numba. Only training the layer loads torch.
 """
 
-from lotwatch.models.csgnn.fitting import SCORERS, fit
+from lotwatch.models.csgnn.fitting import FEWEST_TO_TRAIN, SCORERS, fit
 from lotwatch.models.csgnn.model import Csgnn, Explanation
 
-__all__ = ["SCORERS", "Csgnn", "Explanation", "fit"]
+__all__ = ["FEWEST_TO_TRAIN", "SCORERS", "Csgnn", "Explanation", "fit"]

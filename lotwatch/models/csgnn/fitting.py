@@ -15,6 +15,8 @@ SCORERS = ("distance", "paper", "neighbours")
 
 _FEWEST_ROWS = 20
 MOST_NODES = 512
+# With fewer rows, training was not measured to rank samples any better than the whitening that it starts from.
+FEWEST_TO_TRAIN = 2 * MOST_NODES
 _DEGREE = 12
 _NORMAL_SHARE = 0.9
 _MOST_NORMALS = 2048
@@ -85,7 +87,7 @@ class _Builder(NamedTuple):
     rng: np.random.Generator
 
     def train(self, rows: np.ndarray, previous: Views | None) -> Views:
-        return self._views(rows, previous, learn=self.rounds)
+        return self._views(rows, previous, learn=self.rounds and len(rows) >= FEWEST_TO_TRAIN)
 
     def rebuild(self, rows: np.ndarray, trained: Views) -> Views:
         """Everything afresh from these rows but the learned corrections."""
@@ -93,9 +95,9 @@ class _Builder(NamedTuple):
 
     def _views(self, rows: np.ndarray, known: Views | None, learn: bool) -> Views:
         straight, bent = fit_scaling(rows)
-        broad, fine = (
-            (known.broad.correction, known.fine.correction) if known and self.rounds else (None, None)
-        )
+        broad = fine = np.eye(rows.shape[1], dtype=np.float32)
+        if known:
+            broad, fine = known.broad.correction, known.fine.correction
         return Views(
             self._view(rows, straight, _BROAD, broad, learn),
             self._view(rows, bent, _FINE, fine, learn),
@@ -107,7 +109,7 @@ class _Builder(NamedTuple):
         rows: np.ndarray,
         scaling: np.ndarray,
         design: _Design,
-        correction: np.ndarray | None,
+        correction: np.ndarray,
         learn: bool,
     ) -> View:
         from lotwatch.models.csgnn import kernels
@@ -135,7 +137,6 @@ class _Builder(NamedTuple):
                 from lotwatch.models.csgnn.training import learn_correction
 
                 correction = learn_correction(view, groups, typical, correction, self.rng)
-            assert correction is not None
             view = View(scaling, whitening @ correction, correction, graph, view.groups, view.usual_squares)
         view.usual_squares = view.contributions(typical[-128:], b"").mean(axis=0).clip(min=0)
         return view

@@ -27,7 +27,7 @@ def gcn_layer(weights: np.ndarray) -> gnn.DenseGCNConv:
 
 
 def learn_correction(
-    view: View, groups: Groups, typical: np.ndarray, start: np.ndarray | None, rng: np.random.Generator
+    view: View, groups: Groups, typical: np.ndarray, start: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The matrix which, after the view's whitening, best tells true pairs from false ones (equation 9).
 
@@ -51,12 +51,12 @@ def learn_correction(
     mass = torch.from_numpy(paired.visible_weights().sum(axis=1, keepdims=True))
     labels = (torch.arange(len(samples)) < _SAMPLES).float()
 
-    layer = gcn_layer(np.eye(width) if start is None else start)
+    layer = gcn_layer(start)
     identity = torch.eye(width)
     # The fewer samples there are for each weight, the closer the layer stays to the whitening.
     decay = _DECAY + _PRIOR * width / len(typical)
     optimiser = torch.optim.SGD(layer.parameters(), _LEARNING_RATE / (1 + decay), momentum=0.6)
-    for _ in range(_COLD_STEPS if start is None else _WARM_STEPS):
+    for _ in range(_COLD_STEPS if np.array_equal(start, np.eye(width)) else _WARM_STEPS):
         optimiser.zero_grad()
         gaps = layer.lin(points) - layer(attributes, adjacency).mean(dim=1) / mass
         closeness = -(gaps.square().sum(dim=1) + 0.1).log()
