@@ -78,7 +78,7 @@ def _from_archive(data: Path) -> list[Rejected]:
 
 
 def _from_topic(kafka: Kafka) -> list[Rejected]:
-    from lotwatch.web.follower import read_rejected
+    from lotwatch.web.consuming import read_rejected
 
     return read_rejected(kafka)
 
