@@ -8,6 +8,7 @@
 'protein'
 """
 
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -15,6 +16,7 @@ from datetime import UTC, tzinfo
 from itertools import count
 from os import PathLike
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -173,7 +175,12 @@ def _warn(notes: list[str], rejected: list[Rejected]) -> None:
         first = f"{rejected[0].source}, {rejected[0].cause}"
         notes = [*notes, f"{len(rejected):,} rejected in part or whole; the first is {first}"]
     for note in notes:
-        warnings.warn(note, ReadingWarning, stacklevel=3)
+        warnings.warn(note, ReadingWarning, stacklevel=_callers_depth())
+
+
+def _callers_depth() -> int:
+    files = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe(1)))
+    return next(depth for depth, file in enumerate(files, 1) if file != __file__)
 
 
 def _flat(assessment: Assessment) -> dict[str, Any]:

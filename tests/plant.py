@@ -7,7 +7,6 @@ import numpy as np
 from lotwatch.monitor.monitor import Monitor
 from lotwatch.monitor.trainers import InlineTrainer, Trainers
 from lotwatch.profiles.loader import Profiles
-from lotwatch.records.decoding import decode_messages
 from lotwatch.settings import Settings
 from lotwatch.store.alerts import all_alerts
 from lotwatch.store.sqlite import SqliteStore
@@ -49,7 +48,7 @@ class Plant:
         lines = range(self._offset, self._offset + len(payloads))
         self._offset += len(payloads)
         return self.committed(
-            self.monitor.step(decode_messages(payloads, "offset", lines, product=self.product))
+            self.monitor.step(self.monitor.decode(payloads, "offset", lines, product=self.product))
         )
 
     def committed(self, outputs):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from lotwatch.cli import options
 from lotwatch.cli.reading import Reading, read_options, reading_options
@@ -15,11 +16,11 @@ from lotwatch.errors import LotwatchError
 from lotwatch.monitor.monitor import Monitor
 from lotwatch.profiles.loader import Profiles
 from lotwatch.readers import ReadOptions, read_file
-from lotwatch.records.assessments import LEVELS
+from lotwatch.records.assessments import LEVELS, NEGLIGIBLE
 from lotwatch.records.judged import Judged
 from lotwatch.reports.printing import print_apart, print_here
 from lotwatch.store.models import Models
-from lotwatch.store.sqlite import SqliteStore
+from lotwatch.store.sqlite import FILE_NAME, SqliteStore
 
 LEVEL_REACHED = 3
 
@@ -32,7 +33,11 @@ _LARGE_BYTES = 8_000_000
 @click.option("--history", type=options.FILE, multiple=True, help="Earlier samples to learn from first.")
 @options.market()
 @options.profile
-@click.option("--fail-on", type=click.Choice(LEVELS[2:]), help="Exit 3 if a sample reaches this level.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(LEVELS[2:]),
+    help="Exit 3 if a sample reaches this level, or none can be evaluated.",
+)
 @options.output_format
 @options.screening
 @reading_options
@@ -55,6 +60,9 @@ def command(
     Exits 0 when every row was assessed, 1 when some were rejected, and 2 when it could not start.
     """
     profiles = Profiles(profile_paths, product)
+    named = click.get_current_context().get_parameter_source("data") is not ParameterSource.DEFAULT
+    if named and not redis and not (data / FILE_NAME).exists():
+        options.say(f"{data} holds no store, so no trained model is used")
     settings = options.settings(markets, profiles, **screening)
     monitor = Monitor(
         settings, profiles, SqliteStore(), models=Models(options.open_store(data, redis, create=False))
@@ -72,6 +80,9 @@ def command(
 
     levels = _summarise(monitor)
     if fail_on and any(levels[level] for level in range(LEVELS.index(fail_on), len(LEVELS))):
+        sys.exit(LEVEL_REACHED)
+    if fail_on and not any(levels[level] for level in range(NEGLIGIBLE, len(LEVELS))):
+        options.say("nothing could be evaluated, so --fail-on cannot pass")
         sys.exit(LEVEL_REACHED)
     if unread or any(tally.rejected for tally in monitor.tallies.values()):
         sys.exit(options.SOME_REJECTED)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from lotwatch.records.batch import Batch, batch_of, select_columns
 from lotwatch.records.measurements import MISSING
 
 _MOST_PATTERNS = 1000
+# An instrument that has lost its clock reports 1970, 1980, 2000 or 2001, and must not escape every limit.
+_CLOCKS_RESET_BEFORE = datetime(2002, 1, 1, tzinfo=UTC).timestamp()
 
 
 class _Plan(NamedTuple):
@@ -40,6 +42,9 @@ class Limits(Detector):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._limits = context.profile.limits_in(context.settings.markets)
+        # An edition that only ends has always applied.
+        starts = (self._start_of(one.since, -math.inf if one.until else math.inf) for one in self._limits)
+        self._credible_from = min([_CLOCKS_RESET_BEFORE, *starts])
         self._plan = lru_cache(maxsize=16)(self._make_plan)
 
     def assess(self, batch: Batch) -> Verdicts | None:
@@ -81,7 +86,7 @@ class Limits(Detector):
         spreads = None if batch.uncertainties is None else batch.uncertainties[:, plan.columns]
         kinds, values = batch.kinds[:, plan.columns], batch.values[:, plan.columns]
         outcomes = compare(kinds, values, spreads, plan.minima, plan.maxima, plan.detection_limits)
-        times = np.where(np.isnan(batch.times), time.time(), batch.times)[:, None]
+        times = np.where(batch.times >= self._credible_from, batch.times, time.time())[:, None]
         outcomes[(times < plan.since) | (times >= plan.until)] = NO_SAY
         return outcomes
 
@@ -91,10 +96,6 @@ class Limits(Detector):
         def bound(limit: Limit, given: float | None, default: float) -> float:
             return math.nan if limit.must_be else default if given is None else given
 
-        def start_of(day: date | None, default: float) -> float:
-            zone = self.context.settings.zone
-            return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp() if day else default
-
         listed = self.context.profile.analytes
         return _Plan(
             limits,
@@ -102,10 +103,14 @@ class Limits(Detector):
             np.array([bound(limit, limit.min, -math.inf) for limit in limits]),
             np.array([bound(limit, limit.max, math.inf) for limit in limits]),
             np.array([listed[limit.analyte].detection_limit for limit in limits], np.float64),
-            np.array([start_of(limit.since, -math.inf) for limit in limits]),
-            np.array([start_of(limit.until, math.inf) for limit in limits]),
+            np.array([self._start_of(limit.since, -math.inf) for limit in limits]),
+            np.array([self._start_of(limit.until, math.inf) for limit in limits]),
             {},
         )
+
+    def _start_of(self, day: date | None, default: float) -> float:
+        zone = self.context.settings.zone
+        return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp() if day else default
 
     def _with_sums(self, batch: Batch) -> Batch:
         """Work out each sum, such as PAH4, and use it unless the lab reported a higher one."""

@@ -44,7 +44,7 @@ def odd_analytes(
 
 def _against(value: float, low: float, high: float) -> str:
     if low == high == 0 != value:
-        return "is usually not detected"
+        return "was detected, and usually is not"
     usual = f"its usual {low:g}" if low == high else f"its usual range of {low:g} to {high:g}"
     if low <= value <= high:
         return f"is within {usual}, but does not fit the other results"

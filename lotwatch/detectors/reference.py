@@ -99,7 +99,7 @@ class Reference:
 
     def accept(self) -> bool:
         """Start again from the run that is going on, if there is one."""
-        if not self.runs.is_restless or not self._restless.pieces:
+        if not self.runs.is_lasting or not self._restless.pieces:
             return False
         first, ids, table = self._restless.since(0)
         skip = max(self._restless.end - self._restless.capacity - first, 0)

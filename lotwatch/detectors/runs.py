@@ -47,6 +47,11 @@ class RunWatch:
     def is_restless(self) -> bool:
         return bool(self._recent.flags[0].sum() >= self._burst)
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether there is a run to accept. A few odd samples must not cost the reference."""
+        return self.is_restless and (self._recent.announced or self._recent.restless_samples >= 2 * RECENT)
+
     def doubtful(self) -> set[str]:
         """Samples that a fit should leave out: the start of a run, or what may yet be one."""
         return {*self._recent.struck, *self._recent.atypical_ids}

@@ -1,7 +1,7 @@
 """The step that files, HTTP and Kafka all go through."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
@@ -14,6 +14,7 @@ from lotwatch.monitor.tally import Outlook, Tally
 from lotwatch.monitor.trainers import InlineTrainer, Trainers
 from lotwatch.profiles.loader import Profiles
 from lotwatch.records.assessments import Rejected
+from lotwatch.records.decoding import decode_messages
 from lotwatch.records.messages import Command
 from lotwatch.records.names import UNKNOWN_PRODUCT, product_name, stand_ins
 from lotwatch.records.packing import pack, unpack
@@ -63,6 +64,21 @@ class Monitor:
         }
         with_profile = sum(bool(self.profiles.of(name).name) for name in self.tallies)
         self._product_counts = {True: with_profile, False: len(self.tallies) - with_profile}
+
+    def decode(
+        self,
+        payloads: Sequence[bytes | None],
+        source: str,
+        lines: Sequence[int],
+        *,
+        product: str | None = None,
+        id_prefix: str = "",
+    ) -> list[Rows]:
+        """Read JSON messages by this monitor's time zone and profiles. Any thread may call it."""
+        zone, has_analyte = self.settings.zone, self.profiles.has_analyte
+        return decode_messages(
+            payloads, source, lines, product=product, id_prefix=id_prefix, zone=zone, has_analyte=has_analyte
+        )
 
     def step(self, parts: Iterable[Rows]) -> Outputs:
         """Assess rows of one source. Assessments come in the order of their lines."""

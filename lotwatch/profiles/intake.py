@@ -96,7 +96,7 @@ class Intake:
 
     def _read_heading(self, text: str, unit: str | None) -> _Heading:
         name, bracketed = split_unit(text[: LONGEST_NAME + 1])
-        if not bracketed or not (units.is_unit(bracketed) or self._is_listed(name)):
+        if not bracketed or not (units.is_unit(bracketed) or self.profile.lists(name)):
             name, bracketed = text, None
         if len(text) > LONGEST_NAME or not squash(name):
             return _Heading(
@@ -113,9 +113,6 @@ class Intake:
                 return _Heading(None, None, f"the product already has {MOST_ANALYTES} analytes, the limit")
             self.known[analyte] = ""
         return _Heading(analyte, unit or bracketed)
-
-    def _is_listed(self, name: str) -> bool:
-        return self.profile.analyte_named(name) in self.profile.analytes
 
     def _meant_by(self, name: str) -> str | None:
         spelling = squash(name)

@@ -3,7 +3,7 @@
 import math
 import tomllib
 from collections.abc import Iterable
-from importlib.resources import files
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,15 @@ import msgspec
 
 from lotwatch.errors import LotwatchError, quote
 from lotwatch.profiles.profile import OWN_LIMITS, Limit, Profile
-from lotwatch.records.names import analyte_name, product_name, squash
+from lotwatch.records.names import (
+    BUILT_IN_PROFILES,
+    LONGEST_NAME,
+    analyte_name,
+    product_key,
+    product_name,
+    split_unit,
+    squash,
+)
 
 _NO_PROFILE = Profile()
 _LEGAL_MARKETS = ("cn", "eu", "us")
@@ -27,9 +35,10 @@ class Profiles:
     def __init__(self, paths: Iterable[Path] = (), product: str | None = None) -> None:
         self._documents: dict[str, dict[str, Any]] = {}
         self._profiles: dict[str, Profile] = {}
-        for built_in in files(__package__).joinpath("products").iterdir():
+        for built_in in BUILT_IN_PROFILES.glob("*.toml"):
             self._add(built_in.name, built_in.read_bytes())
         self.own: list[str] = []
+        self._remembered = lru_cache(maxsize=4096)(self._has_analyte)
         own = [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])]
         for file in own:
             try:
@@ -48,10 +57,17 @@ class Profiles:
     def of(self, product: str) -> Profile:
         """The profile of `raw-milk/plant-a`, or else of `raw-milk`, or else an empty one."""
         while product:
-            if profile := self._profiles.get(_key(product)):
+            if profile := self._profiles.get(product_key(product)):
                 return profile
             product = product.rpartition("/")[0]
         return _NO_PROFILE
+
+    def _has_analyte(self, product: str, heading: str) -> bool:
+        profile = self.of(product_name(product))
+        return profile.lists(heading) or profile.lists(split_unit(heading)[0])
+
+    def has_analyte(self, product: str, heading: str) -> bool:
+        return len(heading) <= LONGEST_NAME and self._remembered(product, heading)
 
     def choose_markets(self, given: Iterable[str]) -> tuple[str, ...] | None:
         """The markets that a user named, or None for all of them."""
@@ -71,23 +87,19 @@ class Profiles:
             base = self._base_of(document)
             msgspec.convert(document, Profile)  # By itself first, so that an error gives its own place.
             document = _lay_over(base, document)
-            self._profiles[_key(name)] = _checked(msgspec.convert(document, Profile))
+            self._profiles[product_key(name)] = _checked(msgspec.convert(document, Profile))
         except (ValueError, RecursionError) as error:
             raise LotwatchError(f"profile {source}: {error}") from error
-        self._documents[_key(name)] = document
+        self._documents[product_key(name)] = document
         return name
 
     def _base_of(self, document: dict[str, Any]) -> dict[str, Any]:
         if "extends" not in document:
-            return self._documents.get(_key(self.of(document["name"]).name), {})
+            return self._documents.get(product_key(self.of(document["name"]).name), {})
         base = str(document.pop("extends"))
-        if _key(base) not in self._documents:
+        if product_key(base) not in self._documents:
             raise ValueError(f"it extends {quote(base)}, which is not one of {', '.join(self.names)}")
-        return self._documents[_key(base)]
-
-
-def _key(product: str) -> str:
-    return "/".join(map(squash, product.replace("ized", "ised").split("/")))
+        return self._documents[product_key(base)]
 
 
 def _market(name: str) -> str:

@@ -65,5 +65,8 @@ class Profile(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     def analyte_named(self, text: str) -> str:
         return self.spellings.get(squash(text)) or analyte_name(text)
 
+    def lists(self, text: str) -> bool:
+        return self.analyte_named(text) in self.analytes
+
     def limits_in(self, markets: tuple[str, ...] | None) -> list[Limit]:
         return [limit for limit in self.limits if markets is None or limit.market in (*markets, OWN_LIMITS)]

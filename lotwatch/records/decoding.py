@@ -1,37 +1,30 @@
-"""JSON messages -> rows. Whatever can be saved of a bad message is still read."""
+"""JSON messages -> rows."""
 
-import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, tzinfo
 from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from lotwatch.errors import quote
 from lotwatch.records.messages import (
     DESCRIPTORS,
-    LARGEST_MESSAGE_BYTES,
     Label,
     SampleMessage,
     SpectrumMessage,
 )
 from lotwatch.records.names import CATALOGUE, UNKNOWN_PRODUCT, product_name
+from lotwatch.records.parsing import parse_messages
 from lotwatch.records.rows import Column, Fault, Rows, rows_by_key
 from lotwatch.records.spectra import Spectrum, make_spectrum
 from lotwatch.records.times import read_times
 
-_decode = msgspec.json.Decoder(SampleMessage).decode
-_FIELD_TYPES = {field.name: field.type for field in msgspec.structs.fields(SampleMessage)}
-_TEXT_FIELDS = frozenset(["id", "product", "time", *DESCRIPTORS])
 _PLAIN_NUMBERS = frozenset([float, int])
 _LARGEST_EXACT_INTEGER = 2**53
-
-Problems = list[tuple[str | None, str]]
 
 
 def decode_messages(
@@ -42,12 +35,19 @@ def decode_messages(
     product: str | None = None,
     id_prefix: str = "",
     zone: tzinfo = UTC,
+    has_analyte: Callable[[str, str], bool] = lambda product, name: False,
 ) -> list[Rows]:
     """One `Rows` a product. `product` is for messages that name none.
 
     A message with no id is given `id_prefix` and its line, which together must name it for good.
+    A field beside `results` is taken as a result if its product `has_analyte` of that name.
     """
-    messages, problems = _parse(payloads)
+    messages, problems, other_fields = parse_messages(payloads)
+    for position, fields in other_fields.items():
+        message = messages[position]
+        for name, value in fields.items():
+            if has_analyte(message.product or product or "", name):
+                message.add_result(name, value)
     spellings = rows_by_key(
         [one.product or product or (None if one.ingredients is None else CATALOGUE) for one in messages]
     )
@@ -78,52 +78,6 @@ def decode_messages(
             rows.faults[:0] = [Fault(row, *problem) for row, problem in found]
         parts.append(rows)
     return parts
-
-
-def _parse(payloads: Sequence[bytes | None]) -> tuple[list[SampleMessage], dict[int, Problems]]:
-    messages: list[SampleMessage] = []
-    problems: dict[int, Problems] = {}
-    for payload in payloads:
-        if payload and len(payload) <= LARGEST_MESSAGE_BYTES:
-            try:
-                messages.append(_decode(payload))
-                continue
-            except (ValueError, RecursionError):
-                pass
-        message, found = _salvage(payload)
-        if found:
-            problems[len(messages)] = found
-        messages.append(message)
-    return messages, problems
-
-
-def _salvage(payload: bytes | None) -> tuple[SampleMessage, Problems]:
-    """Read field by field, with the parser that accepts NaN, so that one bad field costs no other."""
-    if not payload:
-        return SampleMessage(), [(None, "the message is empty")]
-    if len(payload) > LARGEST_MESSAGE_BYTES:
-        cause = f"the message has {len(payload):,} bytes, and the limit is {LARGEST_MESSAGE_BYTES:,}"
-        return SampleMessage(), [(None, cause)]
-    try:
-        # Half of a surrogate pair is legal in JSON, but could never be written out again.
-        text = json.dumps(json.loads(payload), ensure_ascii=False)
-        document = json.loads(text.encode(errors="replace"))
-    except RecursionError:
-        return SampleMessage(), [(None, "the message is nested too deeply")]
-    except ValueError as error:
-        return SampleMessage(), [(None, f"the message is not JSON: {error}")]
-    if not isinstance(document, dict):
-        return SampleMessage(), [(None, "the message is JSON, but not an object")]
-    fields: dict[str, Any] = {}
-    problems: Problems = []
-    for name, value in document.items():
-        if name in _FIELD_TYPES and value is not None:
-            given = str(value) if name in _TEXT_FIELDS and type(value) is int else value
-            try:
-                fields[name] = msgspec.convert(given, _FIELD_TYPES[name], strict=False)
-            except msgspec.ValidationError as error:
-                problems.append((name, str(error)[:200]))
-    return SampleMessage(**fields), problems
 
 
 def _pivot(

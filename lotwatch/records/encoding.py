@@ -65,12 +65,7 @@ def _add_column(column: Column, messages: dict[int, SampleMessage], chosen: list
             cell = str(cell)  # JSON would turn it into null, which means "not measured".
         if column.unit:
             cell = {"unit": column.unit} | (cell if isinstance(cell, dict) else {"value": cell})
-        if message.results is None:
-            message.results = {}
-        name = column.name
-        while name in message.results:
-            name += " "  # Both values reach the check that finds an analyte given twice.
-        message.results[name] = cell
+        message.add_result(column.name, cell)
 
 
 def spectrum_message(spectrum: Spectrum) -> SpectrumMessage:

@@ -119,6 +119,8 @@ def _read_text(cell: str) -> Measurement:
         return Measurement(kind, _read_number(match["value"]), spread, match["unit"])
     if match and match["below"] and any(map(str.isalpha, text)):
         return Measurement(BELOW)
+    if word in ("pass", "fail", "passed", "failed", "ok", "yes", "no", "true", "false"):
+        raise ValueError(f'{quote(cell)} is not a number; write "positive" or "negative"')
     raise ValueError(f"{quote(cell)} is not a number")
 
 

@@ -69,6 +69,13 @@ class SampleMessage(msgspec.Struct, omit_defaults=True, gc=False):
     price: Annotated[float, msgspec.Meta(ge=0, le=1e12)] | None = None
     faults: Annotated[list[Text], msgspec.Meta(max_length=MOST_FAULTS)] | None = None
 
+    def add_result(self, name: str, value: Any) -> None:
+        if self.results is None:
+            self.results = {}
+        while name in self.results:
+            name += " "  # Both values reach the check that finds an analyte given twice.
+        self.results[name] = value
+
 
 class Command(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """An operator's action. `accept` takes the product's current run of atypical samples as normal."""

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, count
+from pathlib import Path
 
 LONGEST_NAME = 200
 CATALOGUE = "catalogue"
 UNKNOWN_PRODUCT = "unknown"
+BUILT_IN_PROFILES = Path(__file__).parents[1] / "profiles" / "products"
 
 _UNIT_IN_BRACKETS = re.compile(r"(?P<name>.*\S)\s*[(\[](?P<unit>[^()\[\]]+)[)\]]")
 
@@ -19,9 +21,20 @@ def _fold(text: str) -> str:
 
 @lru_cache(maxsize=8192)
 def product_name(text: str) -> str:
-    """`Raw Milk / Plant A` -> `raw-milk/plant-a`."""
+    """`Raw Milk / Plant A` -> `raw-milk/plant-a`. Every spelling of a built-in product is one product."""
     parts = (re.sub(r"[\s_-]+", "-", part).strip("-") for part in _fold(text).split("/"))
-    return "/".join(part for part in parts if part)
+    kind, slash, rest = "/".join(part for part in parts if part).partition("/")
+    return _built_in().get(product_key(kind), kind) + slash + rest
+
+
+def product_key(product: str) -> str:
+    """What the spellings that have one profile share."""
+    return "/".join(map(squash, product.replace("ized", "ised").split("/")))
+
+
+@cache
+def _built_in() -> dict[str, str]:
+    return {product_key(path.stem): path.stem for path in BUILT_IN_PROFILES.glob("*.toml")}
 
 
 @lru_cache(maxsize=8192)

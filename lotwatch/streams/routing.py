@@ -10,7 +10,6 @@ from lotwatch.detectors.base import Notice
 from lotwatch.monitor.monitor import Monitor
 from lotwatch.monitor.outputs import Outputs, rejection
 from lotwatch.records.assessments import Reason
-from lotwatch.records.decoding import decode_messages
 from lotwatch.records.encoding import encode
 from lotwatch.records.messages import LARGEST_MESSAGE_BYTES, Command
 from lotwatch.records.names import UNKNOWN_PRODUCT, product_name, stand_ins
@@ -58,8 +57,7 @@ class Router:
         if topic == "commands" or fetched.parts is not None:
             return fetched
         source, prefix = self._source(topic, partition), self._id_prefix(topic, partition)
-        zone = self._monitor.settings.zone
-        parts = decode_messages(fetched.payloads, source, fetched.offsets, id_prefix=prefix, zone=zone)
+        parts = self._monitor.decode(fetched.payloads, source, fetched.offsets, id_prefix=prefix)
         return fetched._replace(parts=parts)
 
     def report(self, partition: int, losses: list[Loss]) -> None:

@@ -59,6 +59,8 @@ def test_a_stored_history_does_the_same(run):
         ("id,fat\nA,2.0\n", "--market mars", 2),
         ("id,fat\nA,2.0\n", "--fail-on medium", 3),
         ("id,fat\nA,3.9\n", "--fail-on medium", 0),
+        ("id,lactose\nA,4.7\n", "--fail-on high", 3),
+        ("id,lactose\nA,4.7\n", "", 0),
     ],
 )
 def test_exit_codes(run, content, more, code):

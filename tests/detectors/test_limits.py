@@ -36,6 +36,8 @@ def measured(value, uncertainty=None, unit=None):
         ({"freezing_point": -0.5}, "pass"),
         ({"freezing_point": -0.49}, "fail"),
         ({"freezing_point": "-520 m°C"}, "pass"),
+        ({"Freezing point depression": -0.45}, "fail"),
+        ({"Antibiotic residue": "positive"}, "fail"),
         ({"Density": 1.02}, "fail"),
         ({"Density (g/L)": 1027}, "pass"),
         ({"acidity": 18.1}, "fail"),
@@ -78,6 +80,43 @@ def test_the_limit_is_that_of_the_samples_date():
     early = plant.limits("2009-01-01", fat=1.0)
     assert early.status == "not_evaluated"
     assert "date" in early.reasons[0].text
+
+
+@pytest.mark.parametrize("reset", ["1970-01-01", "2000-01-01T00:07:00", "2001-03-02"])
+def test_a_reset_clock_turns_no_limit_off(reset):
+    plant = Plant(markets=("cn",))
+    assert plant.limits(reset, antibiotics="positive").status == "fail"
+    assert plant.limits(reset, acidity=11).status == "pass"
+
+
+def test_an_old_edition_still_applies_to_its_own_years(tmp_path):
+    editions = ("max = 9\nuntil = 1999-01-01", "max = 5\nsince = 1999-01-01")
+    limits = "".join(f'[[limits]]\nanalyte = "hmf"\nstandard = "own"\n{one}\n' for one in editions)
+    (tmp_path / "honey.toml").write_text(f"[analytes.hmf]\n{limits}")
+    plant = Plant("honey", [tmp_path])
+    assert [plant.limits(day, hmf=7).status for day in ("1995-06-01", "2000-06-01")] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("name", ["aflatoxin_m1", "AFM1", "aflatoxin_m1 (µg/kg)"])
+def test_an_analyte_beside_the_results_is_checked_and_other_fields_are_not(name):
+    outputs = Plant().send({"id": "A", name: 0.9, "truck": 12, "note": None, "results": {"fat": 3.9}})
+    [sample] = outputs.assessments
+    assert (sample.level, sample.results) == ("high", {"aflatoxin_m1": 0.9, "fat": 3.9})
+    assert not outputs.rejected
+
+
+def test_an_analyte_both_beside_and_among_the_results_cannot_pass_on_one():
+    outputs = Plant().send({"id": "A", "fat": 2.0, "results": {"fat": 3.9, "protein": 3.3}})
+    assert "twice" in outputs.rejected[0].cause
+    assert outputs.assessments[0].findings["limits"].status == "inconclusive"
+
+
+@pytest.mark.parametrize("spelling", ["RawMilk", "rawmilk", "Raw_Milk"])
+def test_a_retest_under_another_spelling_of_the_product_is_of_the_same_sample(spelling):
+    plant = Plant()
+    plant.result(fat=2.5)
+    plant.send({"id": "A", "product": spelling, "revision": 2, "results": {"fat": 3.9}})
+    assert [alert.state for alert in plant.alerts()] == ["withdrawn"]
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,14 @@ def test_a_run_cannot_vouch_for_itself_until_it_is_accepted():
     assert atypical(plant.send(*milk(50, start=4200))) > 0.8
 
 
+def test_a_few_odd_samples_cannot_be_accepted_in_place_of_the_reference():
+    plant = warm()
+    plant.send(*milk(6, start=600, shift={"lactose": 8}))
+    with pytest.raises(LotwatchError, match="no run"):
+        plant.monitor.command(Command("accept", "raw-milk", "quality manager"))
+    assert atypical(plant.send(*milk(3, start=700, shift={"acidity": 8}))) == 1
+
+
 def test_a_trickle_of_bad_samples_does_not_raise_the_threshold():
     plant = warm(300)
     good, bad = milk(4000, start=300), milk(200, start=5000, shift={"lactose": 7})

@@ -15,7 +15,7 @@ SCORERS = ("distance", "paper", "neighbours")
 
 _FEWEST_ROWS = 20
 MOST_NODES = 512
-# With fewer rows, training was not measured to rank samples any better than the whitening that it starts from.
+# With fewer rows, training ranks samples hardly better than the whitening that it starts from.
 FEWEST_TO_TRAIN = 2 * MOST_NODES
 _DEGREE = 12
 _NORMAL_SHARE = 0.9
