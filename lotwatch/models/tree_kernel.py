@@ -12,6 +12,16 @@ _LANES = 8
 
 
 @kernel
+def to_ordinals(bits: np.ndarray) -> None:
+    """Turn the bits of single-precision values, in place, into integers that sort as the values do.
+
+    Each step of a walk waits for a comparison, and that of integers answers sooner.
+    """
+    for at in range(len(bits)):
+        bits[at] = -(bits[at] & 0x7FFFFFFF) if bits[at] < 0 else bits[at]
+
+
+@kernel
 def walk(
     rows: np.ndarray,
     roots: np.ndarray,
@@ -26,7 +36,7 @@ def walk(
     count, width = rows.shape
     # Each value twice: a missing one is lowest in the first copy and highest in the second.
     block = np.empty((min(count, _BLOCK_ROWS), 2 * width), np.float32)
-    nodes = np.empty(_LANES, np.uint32)
+    ordinals, nodes = block.view(np.int32), np.empty(_LANES, np.uint32)
     for start in range(0, count, _BLOCK_ROWS):
         size = min(_BLOCK_ROWS, count - start)
         for row in range(size):
@@ -35,9 +45,11 @@ def walk(
                 bounded = min(max(value, -_LARGEST), _LARGEST)
                 block[row, column] = -np.inf if np.isnan(value) else bounded
                 block[row, width + column] = np.inf if np.isnan(value) else bounded
+            to_ordinals(ordinals[row])
         for first in range(0, len(roots), _LANES):
             lanes = min(_LANES, len(roots) - first)
             for row in range(size):
+                own = ordinals[row]
                 for lane in range(_LANES):
                     nodes[lane] = roots[first + min(lane, lanes - 1)]
                 moved = True
@@ -45,9 +57,11 @@ def walk(
                     moved = False
                     for lane in range(_LANES):
                         node = nodes[lane]
-                        step = child[node] + np.uint32(block[row, feature[node]] > threshold[node])
-                        moved |= step != node
-                        nodes[lane] = step
+                        for _ in range(2):  # Two steps to each test for the end.
+                            before = node
+                            node = np.uint32(child[node] + np.uint32(own[feature[node]] > threshold[node]))
+                        moved |= node != before
+                        nodes[lane] = node
                 if len(leaves):
                     for lane in range(lanes):
                         leaves[start + row, first + lane] = nodes[lane]

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 _LARGEST = np.finfo(np.float32).max
+_INFINITE = np.float32(np.inf).view(np.int32)
 
 
 class Trees(msgspec.Struct, frozen=True):
@@ -14,6 +15,7 @@ class Trees(msgspec.Struct, frozen=True):
 
     A row moves to `child`, or to `child + 1` if its value is above `threshold`. A leaf is its own child
     and has an infinite threshold. `feature` is offset by `width` where a missing value goes right.
+    Thresholds are kept as the integers of `tree_kernel.to_ordinals`.
     """
 
     width: int
@@ -27,9 +29,10 @@ class Trees(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         # The compiled walk checks no bounds, so a damaged model must not reach it.
         nodes = np.arange(len(self.child))
-        splits = self.threshold != np.inf
+        splits = self.threshold != _INFINITE
         if not (
             self.roots.dtype == self.feature.dtype == self.child.dtype == np.uint32
+            and self.threshold.dtype == np.int32
             and self.feature.shape == self.threshold.shape == self.child.shape
             and self.values.shape == (len(nodes), len(self.base))
             and self.roots.max() < len(nodes)
@@ -122,6 +125,8 @@ def _just_below(values: np.ndarray) -> np.ndarray:
 
 def _join(trees: list[_Tree], width: int) -> Trees:
     """Renumber the nodes so that siblings are adjacent, and lay the trees end to end."""
+    from lotwatch.models.tree_kernel import to_ordinals
+
     roots, parts, root = [], [], 0
     for tree in trees:
         splits = np.flatnonzero(tree.left >= 0)
@@ -136,11 +141,13 @@ def _join(trees: list[_Tree], width: int) -> Trees:
         roots.append(root)
         root += len(order)
     feature, threshold, child, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    ordinals = threshold.astype(np.float32).view(np.int32)
+    to_ordinals(ordinals)
     return Trees(
         width=width,
         roots=np.array(roots, np.uint32),
         feature=feature.astype(np.uint32),
-        threshold=threshold.astype(np.float32),
+        threshold=ordinals,
         child=child.astype(np.uint32),
         values=values,
         base=np.zeros(values.shape[1]),

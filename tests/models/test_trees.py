@@ -53,6 +53,12 @@ def test_a_booster_predicts_as_xgboost_does(classes, settings):
     np.testing.assert_allclose(from_xgboost(booster).predict(rows), margins, atol=1e-5)
 
 
+def test_both_zeros_and_values_past_single_precision_fall_on_the_right_side():
+    tree = RandomForestClassifier(1, bootstrap=False).fit([[-3], [-1], [1]], [0, 1, 2])
+    rows = np.array([-np.inf, -1e300, -2, -1.999, -1e-40, -0.0, 0.0, 1e-40, 1e300, np.inf])[:, None]
+    assert from_sklearn(tree.estimators_).choices(rows).ravel().tolist() == [0, 0, 0, 1, 1, 1, 1, 2, 2, 2]
+
+
 def test_one_row_equals_many(forest):
     rows, _ = table(1)
     trees = from_sklearn(forest.estimators_)

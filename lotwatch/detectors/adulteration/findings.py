@@ -1,6 +1,7 @@
 """From an adulteration model's scores to findings, with the analytes or bands behind them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -63,20 +64,19 @@ class Judge(NamedTuple):
             reasons = explain(
                 ensemble.normal, ensemble.analytes, ensemble.axis, batch, rows[odd], matrix[odd]
             )
-            for at, why in zip(odd.tolist(), reasons, strict=True):
-                name, likeness = (None, ()) if support is None else self._likeliest(support[at].tolist())
+            likeliest = [(None, ())] * len(odd) if support is None else self._likeliest(support[odd])
+            for at, why, (name, likeness) in zip(odd.tolist(), reasons, likeliest, strict=True):
                 finding = findings[at]
                 findings[at] = finding and replace(
                     finding, status="atypical", reasons=why + likeness, adulterant=name
                 )
         return Verdicts(levels, findings)
 
-    def _likeliest(self, support: list[float]) -> tuple[str | None, tuple[Reason, ...]]:
-        best = max(support[NORMAL + 1 :])
-        if best < _LEAST_SUPPORT:
-            return None, (Reason("resembles none of the adulterants that the model was trained on"),)
-        name = self.adulterants[support.index(best, NORMAL + 1) - 1]
-        return name, (Reason(f"of the adulterants that the model was trained on, the likeliest is {name}"),)
+    def _likeliest(self, support: np.ndarray) -> list[tuple[str | None, tuple[Reason, ...]]]:
+        """For each row, the adulterant to name, and the reason that says so."""
+        spiked = support[:, NORMAL + 1 :]
+        best = zip(spiked.argmax(axis=1).tolist(), spiked.max(axis=1).tolist(), strict=True)
+        return [_likeness(None if share < _LEAST_SUPPORT else self.adulterants[at]) for at, share in best]
 
     def _assess_cut(
         self, batch: Batch, rows: np.ndarray, matrix: np.ndarray, axis: np.ndarray, lacking: np.ndarray
@@ -102,6 +102,13 @@ class Judge(NamedTuple):
                 for f in findings
             ],
         )
+
+
+@lru_cache(maxsize=256)
+def _likeness(name: str | None) -> tuple[str | None, tuple[Reason, ...]]:
+    if name is None:
+        return None, (Reason("resembles none of the adulterants that the model was trained on"),)
+    return name, (Reason(f"of the adulterants that the model was trained on, the likeliest is {name}"),)
 
 
 def explain(
