@@ -150,6 +150,14 @@ def test_fifty_unlabelled_samples_are_enough_and_units_are_converted(tmp_path):
     assert {finding["status"] for finding in same} == {"typical"}
 
 
+def test_a_reason_gives_a_converted_result_with_its_converted_uncertainty(tmp_path):
+    header = [f"{name} (g/100 g)" for name in ANALYTES[:4]]
+    train(write(tmp_path / "train.csv", ["none"] * 50, header=header, rows=composition(50)[:, :4]))
+    file = tmp_path / "other.csv"
+    file.write_text("fat (g/kg),protein (g/kg),lactose (g/kg)\n39,20 +/- 1,47\n")
+    assert score(file)[0]["reasons"][0]["text"].startswith("protein 2 ± 0.1 g/100 g is below")
+
+
 def test_adulterated_samples_from_one_lot_can_be_learnt(tmp_path):
     result = train(write(tmp_path / "train.csv", ["none"] * 60 + ["sugar"] * 10), *LABELS, "--group", "lot")
     assert result.exit_code == 0

@@ -142,6 +142,22 @@ def test_the_normal_band_holds_a_usual_spectrum(warm):
     assert (high - low).max() < 0.1
 
 
+def test_a_spectrum_does_not_hide_an_analyte_that_the_joint_model_never_saw(tmp_path):
+    with_spectra = stream(80, seed=3)
+    for one in with_spectra:
+        del one["results"]["freezing_point"]
+    file = tmp_path / "normal.jsonl"
+    file.write_text("".join(json.dumps(one) + "\n" for one in with_spectra + stream(80, 4, spectrum=False)))
+    arguments = ["train", "adulteration", str(file), "--product", "milk", "--data", str(tmp_path)]
+    assert CliRunner().invoke(lotwatch, [*arguments, "--no-validate"]).exit_code == 0
+    watered = USUAL + np.array([0, 0, 0, 0, 0.05])
+    usual, alone, joined = Plant(SqliteStore(tmp_path)).send(
+        [message("a", USUAL, USUAL_SPECTRUM), message("b", watered), message("b", None, USUAL_SPECTRUM)]
+    )
+    assert (usual.status, alone.status, joined.status) == ("typical", "atypical", "atypical")
+    assert joined.reasons[0].analyte == "freezing_point"
+
+
 def test_a_running_monitor_takes_up_a_trained_model_and_rolls_the_rest(tmp_path):
     plant = Plant(SqliteStore(tmp_path))
     file = tmp_path / "normal.jsonl"

@@ -37,10 +37,11 @@ class TrainedScreen:
         other = [name for name in batch.analytes if batch.units.get(name) != units.get(name)]
         if not (other := [name for name in other if name in units and name in batch.units]):
             return batch
-        values = batch.values.copy()
+        factors = np.ones(len(batch.analytes))
         for name in other:
-            values[:, batch.analytes.index(name)] *= factor(batch.units[name], units[name]) or np.nan
-        return replace(batch, values=values, units=batch.units | units)
+            factors[batch.analytes.index(name)] = factor(batch.units[name], units[name]) or np.nan
+        spreads = None if batch.uncertainties is None else batch.uncertainties * factors
+        return replace(batch, values=batch.values * factors, uncertainties=spreads, units=batch.units | units)
 
     def assess(
         self, batch: Batch, results: np.ndarray, spectrum: np.ndarray
@@ -52,11 +53,18 @@ class TrainedScreen:
             yield rows, verdicts
             # Where the spectrum was of no use, the results still get a verdict of their own.
             together[rows[verdicts.levels > 0]] = True
+            together &= ~self._beyond_joint_model(batch)
             spectrum = spectrum & ~results
         apart: dict[Evidence, np.ndarray] = {"results": results & ~together, "spectrum": spectrum}
         for evidence, chosen in apart.items():
             if evidence in self.judges and len(rows := np.flatnonzero(chosen)):
                 yield rows, self._assess(evidence, batch, rows)
+
+    def _beyond_joint_model(self, batch: Batch) -> np.ndarray:
+        """The rows with an analyte that was learnt only from samples with no spectrum."""
+        joint = self.judges["both"].ensemble.analytes
+        others = [name for name in self.judges["results"].ensemble.analytes if name not in joint]
+        return np.isfinite(batch.numbers(others)).any(axis=1)
 
     def _assess(self, evidence: Evidence, batch: Batch, rows: np.ndarray) -> Verdicts:
         judge, batch = self.judges[evidence], self._in_own_units(batch)
