@@ -206,6 +206,20 @@ def test_a_conflict_settled_after_a_restart_takes_back_the_result_that_counted()
     assert (stream.lines()["2024-W10"].observed.mean, stream.alerts()) == (0.5, {})
 
 
+def test_a_history_adds_only_the_days_that_were_not_counted():
+    stream = Stream()
+    stream.send(result(9, 0.4))
+    history = batch_of([result(8, 0.2), result(9, 0.4), result(9, 0.6, "Anhui")], {"bap": "µg/kg"})
+    for _ in range(2):
+        stream.watch.learn(history)
+    stream.tick()
+    assert {key: figures.samples for key, figures in stream.observed().items()} == {
+        ("Hebei", "2024-W08"): 1,
+        ("Hebei", "2024-W09"): 1,
+        ("Anhui", "2024-W09"): 1,
+    }
+
+
 def test_a_replayed_episode_is_one_alert():
     stream = Stream()
     stream.send(*(result(week, 9 if 3 <= week <= 9 else 0.2) for week in range(1, 21)))

@@ -16,6 +16,7 @@ from lotwatch.detectors.exposure.figures import Figures, work_out
 from lotwatch.detectors.exposure.lines import Cell, predicted_cells
 from lotwatch.detectors.exposure.series import Series, build_series, describe_left_out
 from lotwatch.detectors.exposure.subject import Subject, subject_of
+from lotwatch.models.exposure.tally import on_other_days
 from lotwatch.records.assessments import Reason
 from lotwatch.records.batch import Batch
 from lotwatch.records.forecasts import Predicted
@@ -68,7 +69,8 @@ class Tracker:
         self._last_arrival = self._rebuild_after = self._retry_after = 0.0
         self._forecast_by = math.inf
 
-    def add(self, batch: Batch, now: float) -> None:
+    def add(self, batch: Batch, now: float, *, is_history: bool = False) -> None:
+        """A history is not checked for duplicates, so it only fills a region's days that have no results."""
         known, had_disputes = len(self._regions.names), bool(self._disputed)
         tallies, refused = count_changes(
             batch, self._analyte, self._regions, self._context.settings.zone, now, self._disputed
@@ -77,6 +79,9 @@ class Tracker:
             self._context.state.put(f"{self._prefix}disputed", self._disputed)
         if len(self._regions.names) > known:
             self._context.state.put(f"{self._prefix}regions", self._regions.names)
+        if is_history:
+            counted = self._archive.whole(len(self._regions.names))
+            tallies = [on_other_days(tally, counted) for tally in tallies]
         for tally in filter(len, tallies):
             refused += self._archive.add(tally, len(self._regions.names))
             self._arrived = self._changed = True

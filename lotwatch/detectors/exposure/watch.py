@@ -25,7 +25,8 @@ class ExposureWatch(Detector):
             tracker.add(batch, time.time())
 
     def learn(self, history: Batch) -> None:
-        self.assess(history)
+        for tracker in self._trackers:
+            tracker.add(history, time.time(), is_history=True)
 
     def tick(self, now: float) -> None:
         for tracker in self._trackers:

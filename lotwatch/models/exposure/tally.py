@@ -53,6 +53,12 @@ def merge(tallies: Sequence[Tally]) -> Tally:
     return msgspec.structs.replace(whole.take(starts), count=counts).take(counts != 0)
 
 
+def on_other_days(tally: Tally, counted: Tally) -> Tally:
+    """The rows of `tally` for whose day and region `counted` has nothing."""
+    new, old = ((one.day.astype(np.int64) << 32) + one.region for one in (tally, counted))
+    return tally.take(~np.isin(new, old))
+
+
 def run_starts(*columns: np.ndarray) -> np.ndarray:
     """The first row of each run of rows that are equal in every column."""
     changed = np.any([column[1:] != column[:-1] for column in columns], axis=0)
