@@ -42,6 +42,9 @@ class _Mood(Enum):
 _AMOUNT = r"(?:(?<![\d.])\d{1,3}(?:\.\d{1,4}|,\d{1,2})?|\.\d{1,4}|\b(?:one|two)) ?(?:%|percent\b)"
 _PERCENTAGE = re.compile(_AMOUNT)
 _PLACE = r"(?:facilit(?:y|ies)|equipment|plant|lines?|factory|bakery|kitchen|premises|environment|machinery)"
+# A claim before a name denies nothing of it, as in "no sugar added milk chocolate".
+_CLAIM = r"""no\ (?!more\b|greater\b)(?:[a-z -]{1,40}?\ added|(?:added\ )?(?:sugars?|salt|fat))\b
+    (?!\ (?:n?or|and|added|except)\b)"""
 _MARK = re.compile(
     rf"""(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<comma>[,;:|•·、])|(?P<stop>\.(?!\d)|[!。])
     |\b(?:
@@ -50,7 +53,7 @@ _MARK = re.compile(
         |(?:made|produced|manufactured|processed|pack(?:ag)?ed|prepared|baked)\ (?:in|on|at|using)
          \ [a-z -]{{0,40}}?\b{_PLACE})
       |(?P<denial>(?<!fat.)free\ (?:from|of)|contains?\ no|does\ not\ contain|made\ without)
-      |(?P<aside>(?:no|without)\ (?!more\b|greater\b)[a-z][^,;:.()\[\]{{}}]*)
+      |(?P<aside>{_CLAIM}|(?:no|without)\ (?!more\b|greater\b)[a-z][^,;:.()\[\]{{}}]*)
       |(?P<contains>contains?)
       |(?P<quantity>(?:less|not?\ more|no\ greater)\ than|or\ less
         |(?:one|two)\ or\ more|each\ of|up\ to|containing)

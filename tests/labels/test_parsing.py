@@ -34,6 +34,10 @@ def test_brackets_of_any_kind_nest():
         "water), sugar]], salt (",
         "water, sugar, salt. Free from milk, egg and soy.",
         "water, no milk added, sugar, salt. Contains no egg, wheat.",
+        "water, no fat or milk added, no milk added or egg, no added salt or soy, sugar, salt",
+        "no salt added water, no artificial colors added sugar, no added sugar salt",
+        "water, no salt added except in soy, no sodium caseinate, no more than 2% sugar added, salt",
+        "no salt water, no fat sugar, salt",
     ],
 )
 def test_the_ways_of_printing_one_list(printed):
