@@ -15,7 +15,7 @@ _RISKS = (
         "The week's mean and highest results against the limit. Over 1 is high.",
         "none",
     ),
-    ("ilcr", "Lifetime cancer risk", "The added risk, were the week's mean eaten for a lifetime.", "sci"),
+    ("ilcr", "Lifetime cancer risk", "The added risk, were the week's median eaten for a lifetime.", "sci"),
     ("moe", "Margin of exposure", "The benchmark dose over the intake. Lower is worse.", "locale"),
 )
 _LEVEL_COLOURS: Colours = {None: "green", 2: "orange", 3: "red"}
