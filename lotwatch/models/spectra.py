@@ -87,15 +87,10 @@ def row_runs(axis: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return rows, first, np.flatnonzero(closes) % len(axis)
 
 
-def runs(axis: np.ndarray, chosen: np.ndarray) -> list[slice]:
-    """The unbroken runs of chosen points in one spectrum."""
-    _, first, last = row_runs(axis, chosen[None])
-    return list(map(slice, first.tolist(), (last + 1).tolist()))
-
-
 def bands(axis: np.ndarray, chosen: np.ndarray) -> list[Band]:
     """The first and last wavenumber of each unbroken run of chosen points."""
-    return [(axis.item(run.start), axis.item(run.stop - 1)) for run in runs(axis, chosen)]
+    _, first, last = row_runs(axis, chosen[None])
+    return list(zip(axis[first].tolist(), axis[last].tolist(), strict=True))
 
 
 def describe(found: list[Band]) -> str:

@@ -14,6 +14,7 @@ from lotwatch.records.assessments import Rejected
 from lotwatch.records.batch import Batch, join_batches
 from lotwatch.records.rows import Rows
 from lotwatch.store.state import State
+from lotwatch.training.folds import numbered_groups
 
 MOST_EXAMPLES = 1_000_000
 
@@ -78,12 +79,7 @@ def read_examples(
     return Examples(
         batch,
         None if label is None else [labels[name] for name in batch.ids],
-        None if group is None else _numbered([groups.get(name, row) for row, name in enumerate(batch.ids)]),
+        None if group is None else numbered_groups(map(groups.get, batch.ids)),
         rejected,
         [f"left out {what}: {count:,}" for what, count in left_out.items() if count],
     )
-
-
-def _numbered(names: list[str | int]) -> np.ndarray:
-    numbers: dict[str | int, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])

@@ -1,11 +1,18 @@
 """Ways to hold samples out. `classes` and `groups` have one integer a row."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
 _LATER_SHARE = 1 / 3
 _DAY_SECONDS = 86_400
+
+
+def numbered_groups(names: Iterable[str | None]) -> np.ndarray:
+    """Each row's group. A row with no name is a group by itself."""
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(name or row, len(numbers)) for row, name in enumerate(names)])
 
 
 def grouped_folds(

@@ -112,7 +112,3 @@ class LinkNetwork(_Network, frozen=True):
 
     def logits(self, cosines: np.ndarray) -> np.ndarray:
         return self.scale * cosines + self.bias
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))

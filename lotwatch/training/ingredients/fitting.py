@@ -24,6 +24,7 @@ from lotwatch.labels.features import learn_vocabulary
 from lotwatch.labels.names import Lexicon, Names, title_of, with_ingredient
 from lotwatch.models.graphsage.network import NodeNetwork, feature_matrix
 from lotwatch.records.messages import Label
+from lotwatch.training.folds import numbered_groups
 from lotwatch.training.ingredients.links import LinkFigures, train_links
 from lotwatch.training.ingredients.validation import TargetFigures, calibrate, target_figures
 from lotwatch.training.progress import Step, quietly
@@ -60,7 +61,7 @@ def train(
     counted = np.array([_survives_masking(untrained, listed) for listed in lists])
     learned = _learnable(untrained.networks, holds, counted, extra_targets)
     folds = np.array([untrained.fold_of(label) for label in readable.labels])
-    brands = _brand_numbers(readable.labels)
+    brands = numbered_groups(map(brand_of, readable.labels))
 
     members = _fit_members(untrained, readable, holds, counted & learned, folds, brands, seed, step)
     step("Learning substitutes")
@@ -125,13 +126,6 @@ def _folds(labels: Sequence[Label]) -> dict[str, int]:
         folds[group] = lightest = loads.index(min(loads))
         loads[lightest] += groups[group]
     return folds
-
-
-def _brand_numbers(labels: Sequence[Label]) -> np.ndarray:
-    numbers: dict[str | int, int] = {}
-    return np.array(
-        [numbers.setdefault(brand_of(label) or row, len(numbers)) for row, label in enumerate(labels)]
-    )
 
 
 def _survives_masking(runner: Runner, listed: Listed) -> list[bool]:
