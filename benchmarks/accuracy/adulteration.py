@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from benchmarks.in_process import records
 from benchmarks.plain_ensemble import PlainEnsemble
-from benchmarks.tables import print_header, print_row
+from benchmarks.tables import print_table
 
 SEEDS = (0, 1, 2)
 MILK_LABELS = ("--label", "adulterant", "--normal", "none", "--group", "lot")
@@ -189,10 +189,8 @@ def main(data: str, *names: str) -> None:
     }
     for name in names or parts:
         header, *rows = parts[name](Path(data))
-        print(f"\n{parts[name].__doc__}:\n")
-        print_header(*header)
-        for row in rows:
-            print_row(*row)
+        print(f"{parts[name].__doc__}:\n")
+        print_table(header, rows)
 
 
 if __name__ == "__main__":

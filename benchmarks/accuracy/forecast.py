@@ -11,13 +11,13 @@ import pandas as pd
 from statsforecast.models import AutoETS
 
 from benchmarks.tables import print_header, print_row
+from lotwatch.models.forecaster.accuracy import NAIVE
 
 BACKTEST_FROM = "2016-01-01"
 SERIES = {"bap-air.csv": "bap", "domoic-acid-shellfish.csv": "domoic_acid"}
 # AutoETS gets the forecaster's own window. Its states follow every week, and it is refitted yearly.
 WINDOW_WEEKS, REFIT_WEEKS = 312, 52
 AUTO_ETS = {"AutoETS": (1, False), "AutoETS, 52-week season": (52, False), "the same on logs": (52, True)}
-NAIVE = "same as last week"
 
 
 def backtest(file: Path, analyte: str) -> tuple[pd.DataFrame, dict]:

@@ -89,8 +89,7 @@ def measure(shop, training, test, target, mask, baselines, variants):
     }, caught
 
 
-def print_hidden(title, *arguments):
-    shop, training, test, *method = arguments
+def print_hidden(title, shop, training, test, *method):
     figures, caught = zip(
         *(measure(shop, training, test, target, *method) for target in DEFAULT_TARGETS), strict=True
     )

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.plain_ensemble import PlainEnsemble
+from benchmarks.tables import print_header, print_row
 from lotwatch.detectors.adulteration import Adulteration
 from lotwatch.detectors.base import Context
 from lotwatch.detectors.spectra import evidence_matrix
@@ -70,12 +71,11 @@ def compare(name: str, samples: Samples) -> None:
     for load, rows in loads.items():
         theirs = microseconds(partial(plain.flags, matrix[rows]), len(rows))
         ours = [microseconds(partial(one.assess, batch.take(rows)), len(rows)) for one in detectors]
-        cells = " | ".join(f"{cost:.1f} ({theirs / cost:.1f}x)" for cost in ours)
-        print(f"| {name} | {load} | {theirs:.1f} | {cells} |", flush=True)
+        print_row(name, load, f"{theirs:.1f}", *(f"{cost:.1f} ({theirs / cost:.1f}x)" for cost in ours))
 
 
 def main(data: str) -> None:
-    print("| Data | Load | Plain calls, µs a sample | Default | Paper's vote |\n|---|---|---|---|---|")
+    print_header("Data", "Load", "Plain calls, µs a sample", "Default", "Paper's vote")
     for name, (file, label, normal) in FILES.items():
         chunks = read_file(Path(data, file), ReadOptions(product="benchmark", keep=(label,)))
         compare(name, prepare(read_examples(chunks, "benchmark", Profile(), label, None), normal, None))

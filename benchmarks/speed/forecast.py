@@ -3,13 +3,11 @@
 It needs no data folder. Each run is a fresh process, so reading, imports and training all count.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.costs import cost_of
 from benchmarks.tables import print_header, print_row
 from tests.simulated_oil import oil_results, write_results
 
@@ -31,17 +29,8 @@ models.forecast(df=weeks, h=1, level=[90], id_col="region", time_col="time").to_
 
 
 def measure(job: str, *arguments: object) -> None:
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as messages:
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=messages
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            messages.seek(0)
-            sys.exit(messages.read().decode())
-    seconds = time.perf_counter() - started
-    print_row(job, f"{seconds:.1f}", f"{usage.ru_utime + usage.ru_stime:.1f}", round(usage.ru_maxrss / 1024))
+    wall, cpu, peak = cost_of([sys.executable, *arguments])
+    print_row(job, f"{wall:.1f}", f"{cpu:.1f}", round(peak / 2**20))
 
 
 def main() -> None:

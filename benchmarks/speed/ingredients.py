@@ -6,8 +6,6 @@ The one-brand catalogues are made from the real lists, repeated where there are 
 quadratic, four times the products take at most about four times as long.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.catalogues import Shop, read_catalogue
+from benchmarks.costs import cost_of
 from benchmarks.tables import print_table
 from lotwatch.cli.catalogues import load_model
 from lotwatch.detectors.ingredients.checks import Checker
@@ -29,15 +28,8 @@ QUERIES = 300
 
 def training_cost(shop, rows):
     """CPU seconds, wall seconds and peak gigabytes of the command."""
-    command = shop.command("train", "ingredients", shop.file(rows))
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(command)}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return f"{usage.ru_utime + usage.ru_stime:.0f}", f"{time.perf_counter() - started:.0f}", f"{peak:.2f}"
+    wall, cpu, peak = cost_of(shop.command("train", "ingredients", shop.file(rows)), OMP_NUM_THREADS="1")
+    return f"{cpu:.0f}", f"{wall:.0f}", f"{peak / 1e9:.2f}"
 
 
 def milliseconds(query, inputs):
