@@ -50,10 +50,9 @@ def correct(server: Client, line: bytes) -> list[Rejected]:
 
 def publish(lines: list[bytes], kafka: Kafka) -> None:
     """The workers judge them, so one that is still wrong comes back on the topic."""
-    from lotwatch.streams.publisher import Publisher
+    from lotwatch.streams.publisher import Publisher, topic_of
 
     with Publisher(kafka) as publisher:
         for _, record in map(_unwrapped, lines):
             [rows] = decode_messages([record], "", [0])
-            topic = "spectra" if rows.spectra else "products" if rows.labels else "results"
-            publisher.send_bytes(topic, rows.product, record)
+            publisher.send_bytes(topic_of(rows, 0), rows.product, record)

@@ -38,6 +38,9 @@ class Limit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     checked: Literal["primary", "secondary", "not confirmed"] | None = None
     note: str = ""
 
+    def applies_on(self, day: date) -> bool:
+        return (self.since or date.min) <= day < (self.until or date.max)
+
 
 class Profile(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     """A product with no profile has an empty one, whose `name` is empty too."""

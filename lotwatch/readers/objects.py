@@ -117,6 +117,7 @@ def _read_messages(payloads: list[bytes], lines: Sequence[int], reader: Reader, 
         product=options.product or options.fallback_product,
         id_prefix=_UNNAMED,
         zone=options.zone,
+        has_analyte=options.profiles.has_analyte,
     )
     for rows in chunk:
         rows.ids = ["" if given[0] == _UNNAMED else given for given in rows.ids]

@@ -6,7 +6,7 @@ with Publisher("localhost:9092") as publisher:
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -17,6 +17,7 @@ from lotwatch.errors import LotwatchError
 from lotwatch.records.encoding import encode
 from lotwatch.records.messages import LARGEST_MESSAGE_BYTES, Command, SampleMessage
 from lotwatch.records.names import CATALOGUE, product_name
+from lotwatch.records.rows import Rows
 from lotwatch.streams.connection import Kafka
 from lotwatch.streams.topics import ensure_topics, partition_of
 
@@ -67,12 +68,11 @@ class Publisher:
         """Raises DeliveryError, as `flush` does, when it has to wait for earlier messages and some fail."""
         if isinstance(message, msgspec.Struct):
             product, payload = message.product, encode(message)
-            parts = {name for name in _TOPIC_OF_PART if getattr(message, name, None) is not None}
+            topic = _topic(lambda part: getattr(message, part, None))
         else:
             # This encoder keeps NaN, where others write null: the monitor must see it to reject it.
             product, payload = message.get("product"), json.dumps(dict(message), default=_plain).encode()
-            parts = {name for name, value in message.items() if value is not None}
-        topic = next((topic for part, topic in _TOPIC_OF_PART.items() if part in parts), "results")
+            topic = _topic(message.get)
         self.send_bytes(topic, str(product or (CATALOGUE if topic == "products" else "")), payload)
 
     def send_bytes(self, topic: str, product: str, payload: bytes) -> Any:
@@ -129,12 +129,17 @@ class Publisher:
         self.close()
 
 
+def topic_of(rows: Rows, row: int) -> str:
+    spectrum, label = rows.spectra and rows.spectra[row], rows.labels and rows.labels[row]
+    return _topic({"spectrum": spectrum, "ingredients": label}.get)
+
+
+def _topic(part_named: Callable[[str], Any]) -> str:
+    return next((topic for part, topic in _TOPIC_OF_PART.items() if part_named(part) is not None), "results")
+
+
 def _plain(value: Any) -> Any:
     """Dates as ISO 8601, and numpy's arrays and numbers as Python's."""
-    return (
-        value.isoformat()
-        if hasattr(value, "isoformat")
-        else value.tolist()
-        if hasattr(value, "tolist")
-        else str(value)
-    )
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -108,7 +108,7 @@ class EvidenceFinder:
         limits = self._backend.profiles.of(sample.product).limits_in(
             tuple((finding and finding.markets) or ())
         )
-        return [one for one in limits if (one.since or day) <= day and (one.until is None or day < one.until)]
+        return [one for one in limits if one.applies_on(day)]
 
     def _spectrum(self, sample: Assessment) -> Markup | None:
         if (spectrum := self._reader.spectrum(sample.product, sample.id)) is None:

@@ -113,9 +113,14 @@ class Intake:
     ) -> list[Rows]:
         digest = stable_id(ascii(key), sha256(b"".join(records)).hexdigest()) if key else uuid4().hex[:16]
         name = f"http-{digest}"
-        lines, zone = range(1, len(records) + 1), self._backend.settings.zone
         return decode_messages(
-            records, f"{name} {word}", lines, product=product, id_prefix=f"{name}:", zone=zone
+            records,
+            f"{name} {word}",
+            range(1, len(records) + 1),
+            product=product,
+            id_prefix=f"{name}:",
+            zone=self._backend.settings.zone,
+            has_analyte=self._backend.profiles.has_analyte,
         )
 
     async def _earlier(self, parts: list[Rows], outputs: Outputs) -> dict[int, Assessment]:

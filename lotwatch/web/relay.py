@@ -21,7 +21,7 @@ from lotwatch.records.packing import unpack
 from lotwatch.records.rows import Rows
 from lotwatch.store.archive.reader import ArchiveReader
 from lotwatch.streams.positions import read_positions
-from lotwatch.streams.publisher import DeliveryError, Publisher
+from lotwatch.streams.publisher import DeliveryError, Publisher, topic_of
 from lotwatch.streams.topics import partition_of
 from lotwatch.web.follower import Follower, assessed_position
 
@@ -77,8 +77,7 @@ class Relay:
                 notice = encode(refusal(name, rows.product, len(payload)))
                 yield _Record("results", rows.product, name, line, notice, usable=False, faulty=True)
             else:
-                spectrum, label = rows.spectra and rows.spectra[row], rows.labels and rows.labels[row]
-                topic = "spectra" if spectrum else "products" if label else "results"
+                topic = topic_of(rows, row)
                 yield _Record(topic, rows.product, name, line, payload, row in usable, row in faulty)
 
     def _outputs(self, sent: list[tuple[_Record, Any]]) -> Outputs:

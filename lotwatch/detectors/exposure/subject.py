@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Subject:
         """The strictest maximum in force on the week's Thursday, and so on most of its days."""
         day = monday(week) + timedelta(days=3)
         for limit in self.limits:
-            if (limit.since or date.min) <= day < (limit.until or date.max):
+            if limit.applies_on(day):
                 return limit.max, limit.standard
         return None, None
 
