@@ -29,6 +29,7 @@ Fit = Callable[[np.ndarray, tuple[str, ...], int, M | None], tuple[M, np.ndarray
 # Once the reference is full, a refit is for the seasons. Samples with no times can only be counted.
 _MOST_BETWEEN_REFITS, _MOST_BETWEEN_UNTIMED = 131_072, 16_384
 _SEASON_STEP, _RESTLESS_STEP = 14 * DAY, 3 * DAY
+_SEASON_PART = 16  # Until this part of a calm reference is new, a refit would change too little to matter.
 _SLOW_STEP, _FAST_STEP = 64, 1024
 _TAKES_OVER_AFTER = 16
 # A live monitor scores with the old model while a refit is late, but not for longer than this many
@@ -114,12 +115,14 @@ class Refits(Generic[M]):
             enough = 0.7 * schedule.admitted_at_fit
         else:
             enough = _MOST_BETWEEN_UNTIMED if math.isnan(time) else _MOST_BETWEEN_REFITS
-        patience = _RESTLESS_STEP if self._reference.runs.is_restless else _SEASON_STEP
+        patience, fewest = _RESTLESS_STEP, step // 2
+        if not self._reference.runs.is_restless:
+            patience, fewest = _SEASON_STEP, max(fewest, min(count, self._reference.size) // _SEASON_PART)
         if (
             self.fitted is None
             or gained >= min(enough, 4 * schedule.admitted_at_fit)
             or schedule.unscreened >= self._minimum
-            or (gained >= step // 2 and abs(time - schedule.time_at_fit) >= patience)
+            or (gained >= fewest and abs(time - schedule.time_at_fit) >= patience)
         ):
             schedule.admitted_at_fit, schedule.time_at_fit, schedule.unscreened = count, time, 0
             schedule.takes_over_at = schedule.seen + (_TAKES_OVER_AFTER if self.fitted else 0)

@@ -36,8 +36,8 @@ def on_axis(spectra: Sequence[Spectrum | None], target: np.ndarray) -> np.ndarra
     return matrix
 
 
-def has_results(batch: Batch) -> np.ndarray:
-    return ~np.isnan(batch.numbers()).all(axis=1)
+def has_results(batch: Batch, fewest: int = 1) -> np.ndarray:
+    return np.asarray(np.count_nonzero(~np.isnan(batch.numbers()), axis=1) >= fewest)
 
 
 def has_spectrum(batch: Batch) -> np.ndarray:

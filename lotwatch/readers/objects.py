@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time
 from functools import lru_cache
 from itertools import groupby
@@ -38,6 +39,10 @@ def _message(record: Any) -> bytes:
     def plain(value: Any) -> Any:
         return value.tolist() if hasattr(value, "tolist") else cell_text(value)
 
+    # The quick encoder writes NaN as null, which would pass for "not measured".
+    with suppress(TypeError, ValueError, RecursionError):
+        if b"null" not in (payload := msgspec.json.encode(record, enc_hook=plain)):
+            return payload
     try:
         return json.dumps(record, default=plain).encode()
     except (TypeError, ValueError, RecursionError):

@@ -80,6 +80,13 @@ def test_a_few_odd_samples_cannot_be_accepted_in_place_of_the_reference():
     assert atypical(plant.send(*milk(3, start=700, shift={"acidity": 8}))) == 1
 
 
+def test_a_lone_result_is_screened_for_contamination_alone():
+    plant = warm()
+    [sample] = plant.result(lactose=6.0).assessments
+    assert [sample.findings[screen].status for screen in SCREENS] == ["atypical", "not_evaluated"]
+    assert [alert.kind for alert in plant.alerts() if alert.sample_id == "A"] == ["contamination"]
+
+
 def test_a_trickle_of_bad_samples_does_not_raise_the_threshold():
     plant = warm(300)
     good, bad = milk(4000, start=300), milk(200, start=5000, shift={"lactose": 7})

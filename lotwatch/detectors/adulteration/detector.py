@@ -13,14 +13,15 @@ from msgspec.structs import replace
 from lotwatch.detectors.adulteration.rolling import ResultsScreen, SpectrumScreen
 from lotwatch.detectors.adulteration.trained import TrainedScreen
 from lotwatch.detectors.base import Context, Detector, Verdicts, no_verdicts
-from lotwatch.detectors.screen import results_view
 from lotwatch.detectors.spectra import has_results, has_spectrum
 from lotwatch.detectors.verdicts import place
 from lotwatch.models.adulteration.trained import TrainedAdulteration
 from lotwatch.records.assessments import MEDIUM, NOT_EVALUATED, Finding, not_evaluated
 from lotwatch.records.batch import Batch
 
-_NOTHING = not_evaluated("no results or spectrum to screen")
+# A lone result that is far out is for the contamination screen. A second look would only add false alarms.
+_FEWEST_RESULTS = 2
+_NOTHING = not_evaluated("it takes two results, or a spectrum, to see whether they fit together")
 
 
 class NormalBand(NamedTuple):
@@ -56,7 +57,7 @@ class Adulteration(Detector):
 
     def learn(self, history: Batch) -> None:
         spectrum = has_spectrum(history)
-        self._results.screen.learn(results_view(history))
+        self._results.learn(history, np.flatnonzero(has_results(history, _FEWEST_RESULTS)))
         self._spectrum.learn(history, np.flatnonzero(spectrum))
         self._both.learn(history, np.flatnonzero(spectrum & has_results(history)))
 
@@ -94,7 +95,8 @@ class Adulteration(Detector):
             verdicts = self._both.assess(batch, rows)
             together[rows] = verdicts.levels > 0
             yield _some(rows, verdicts, together[rows])
-        for screen, chosen in (self._results, results), (self._spectrum, spectrum):
+        several = results & has_results(batch, _FEWEST_RESULTS)
+        for screen, chosen in (self._results, several), (self._spectrum, spectrum):
             if len(rows := np.flatnonzero(chosen)):
                 yield _some(rows, screen.assess(batch, rows), ~together[rows])
 

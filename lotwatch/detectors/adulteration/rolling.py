@@ -76,6 +76,9 @@ class ResultsScreen:
     def assess(self, batch: Batch, rows: np.ndarray) -> Verdicts:
         return self.screen.assess(_only(results_view(batch), rows), partial(_explain, batch, rows))
 
+    def learn(self, history: Batch, rows: np.ndarray) -> None:
+        self.screen.learn(_only(results_view(history), rows))
+
 
 class _Axis(msgspec.Struct):
     points: np.ndarray | None = None
