@@ -67,10 +67,11 @@ def columns(points: np.ndarray) -> np.ndarray:
 def in_company(positions: np.ndarray) -> np.ndarray:
     """Which nodes belong to a mode, and not to a few bad samples that would vouch for their like."""
     points = positions.astype(np.float64)
-    lengths = np.square(points).sum(axis=1)
-    squares = lengths - 2 * points @ points.T
+    lengths, ones = np.square(points).sum(axis=1, keepdims=True), np.ones((len(points), 1))
+    squares = np.hstack([-2 * points, ones, lengths]) @ np.hstack([points, lengths, ones]).T
     peers = max(int(_SMALLEST_MODE * len(points)), 2)
-    reach = np.sqrt((np.partition(squares, peers, axis=1)[:, peers] + lengths).clip(min=0))
+    # Sorting is quicker than partitioning here, and much quicker among ties.
+    reach = np.sqrt(np.sort(squares.astype(np.float32), axis=1)[:, peers].clip(min=0))
     return reach <= np.median(reach) + _MOST_EXTRA_REACH
 
 

@@ -7,6 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from lotwatch.models.csgnn.graph import Graph, Groups, connect
 from lotwatch.models.csgnn.paper import DEGREE, EMBEDDING, ROUNDS, Indicators, PaperScorer
 from lotwatch.models.csgnn.training import gcn_layer
+from lotwatch.models.threads import one_thread
 
 _BATCH = 450
 _LEARNING_RATE = 0.006
@@ -28,6 +29,7 @@ class Network(torch.nn.Module):
         return (hidden.relu().mean(dim=1) @ self.comparator * embedded).sum(dim=1)
 
 
+@one_thread()
 def fit_paper(
     reference: np.ndarray, directions: np.ndarray, previous: PaperScorer | None, rng: np.random.Generator
 ) -> PaperScorer:

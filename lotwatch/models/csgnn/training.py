@@ -8,6 +8,7 @@ from lotwatch.models.csgnn import kernels
 from lotwatch.models.csgnn.graph import Groups
 from lotwatch.models.csgnn.view import ROUNDS, View
 from lotwatch.models.geometric import gnn
+from lotwatch.models.threads import one_thread
 
 _SAMPLES = 256
 _COLD_STEPS = 24
@@ -26,6 +27,7 @@ def gcn_layer(weights: np.ndarray) -> gnn.DenseGCNConv:
     return layer
 
 
+@one_thread()
 def learn_correction(
     view: View, groups: Groups, typical: np.ndarray, start: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
