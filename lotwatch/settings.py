@@ -15,3 +15,7 @@ class Settings:
     # A live monitor follows the clock, and goes on scoring while a refit is late.
     # Otherwise it waits for each refit, so that a run repeats exactly.
     live: bool = False
+
+    def rate_for(self, trained_for: float) -> float:
+        """The false-alarm rate at which to use a trained model."""
+        return self.false_alarm_rate if self.rate_given else trained_for

@@ -8,6 +8,7 @@ from collections import Counter
 
 import click
 
+from benchmarks.tables import print_table
 from devstack import Kafka, Redis, wait_until
 from soak.faults import FAULTS, WHILE_LEARNING
 from soak.fleet import Fleet
@@ -107,7 +108,7 @@ def main(products: int, rate: float, remembered_ids: int, rounds: int, seed: int
             for worker in fleet.workers:
                 click.echo(worker.output()[-3000:], err=True)
             raise
-    click.echo("\n".join(["| Measure | Result |", "|---|---|", *(f"| {a} | {b} |" for a, b in rows.items())]))
+    print_table(("Measure", "Result"), rows.items())
     for text in broken:
         click.echo(f"BROKEN: {text}")
     sys.exit(bool(broken))

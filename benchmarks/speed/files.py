@@ -1,13 +1,11 @@
 """`lotwatch score` as a whole command, beside pandas with PyOD."""
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks.costs import cost_of
 from benchmarks.tables import print_header, print_row
 from benchmarks.workload import milk, write_csv
 
@@ -17,24 +15,14 @@ PEER = (sys.executable, "-m", "benchmarks.peers.pandas_pyod")
 
 def seconds(*command, runs: int = 3, **environment: str) -> float:
     """The median wall time, with the output thrown away."""
-
-    def once() -> float:
-        start = time.perf_counter()
-        done = subprocess.run(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | environment
-        )
-        if done.returncode:
-            sys.exit(done.stderr.decode())
-        return time.perf_counter() - start
-
-    return median(once() for _ in range(runs))
+    return median(cost_of(command, **environment).wall_seconds for _ in range(runs))
 
 
 def main() -> None:
     print_header("Command", "lotwatch, s", "pandas and PyOD, s", "lotwatch is faster by")
     print_row("`--help`", f"{seconds(*LOTWATCH, '--help'):.2f}", "", "")
     with TemporaryDirectory() as folder:
-        for rows in (20, 1000, 100_000, 1_000_000):
+        for rows in (20, 1000, 10_000, 100_000, 1_000_000):
             path = write_csv(milk(rows, seed=7), Path(folder) / "milk.csv")
             score = (*LOTWATCH, "score", path, "--format", "jsonl")
             ours, theirs = seconds(*score), seconds(*PEER, path)

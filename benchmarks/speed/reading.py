@@ -3,12 +3,11 @@
 Each figure is the CPU time or peak memory of a fresh process, imports included. No data folder is needed.
 """
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.costs import cost_of
 from benchmarks.tables import print_header, print_row
 
 ROWS = 1_000_000
@@ -48,11 +47,8 @@ CASES = [(3, "plain"), (8, "plain"), (8, "no ids"), (8, "censored"), (8, "europe
 
 def cost(*arguments):
     """CPU seconds and peak MB."""
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    used = cost_of([sys.executable, *arguments])
+    return used.cpu_seconds, used.peak_bytes / 1e6
 
 
 def main(folder, cases):

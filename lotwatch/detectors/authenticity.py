@@ -59,7 +59,7 @@ class Authenticity(Detector):
         if found is None:
             return _unchecked_claims(batch)
         if self._judge is None or self._judge.model is not found.model:
-            rate = settings.false_alarm_rate if settings.rate_given else found.model.false_alarm_rate
+            rate = settings.rate_for(found.model.false_alarm_rate)
             self._judge = _Judge(found.model, found.name, rate)
         return self._judge.assess(batch)
 

@@ -18,6 +18,7 @@ from lotwatch.records.batch import Batch, pick, select_columns
 from lotwatch.records.measurements import INVALID
 
 _NO_VALUES = not_evaluated("no results to screen")
+_UNSCREENED = "not screened until there are more samples of: "
 
 
 class View(NamedTuple):
@@ -50,6 +51,11 @@ def scored_findings(scores: np.ndarray, cutoffs: Cutoffs, model: str) -> list[Fi
     """A `typical` finding for each score."""
     threshold = round(cutoffs.medium, 4)
     return [Finding("typical", (), score, threshold, model) for score in scores.round(4).tolist()]
+
+
+def is_partial(finding: Finding | None) -> bool:
+    """Whether the sample has analytes that the screen's model left out."""
+    return bool(finding and finding.reasons and finding.reasons[-1].text.startswith(_UNSCREENED))
 
 
 class Screen(Generic[M]):
@@ -180,6 +186,6 @@ def _unknown_analytes(table: Table, modelled: tuple[str, ...]) -> dict[int, Reas
     for row in np.flatnonzero(present.any(axis=1)).tolist():
         if (pattern := present[row].tobytes()) not in notes:
             unknown = named(list(compress(names, present[row])))
-            notes[pattern] = Reason(f"not screened until there are more samples of: {unknown}")
+            notes[pattern] = Reason(_UNSCREENED + unknown)
         by_row[row] = notes[pattern]
     return by_row

@@ -27,7 +27,7 @@ def by_axis(spectra: Sequence[Spectrum | None] | None) -> Iterator[tuple[np.ndar
 
 def on_axis(spectra: Sequence[Spectrum | None], target: np.ndarray) -> np.ndarray:
     """One row a spectrum, resampled to `target`, with NaN wherever it has no value."""
-    parts = [(rows, resample(axis, values, target).values) for axis, rows, values in by_axis(spectra)]
+    parts = [(rows, resample(axis, values, target)) for axis, rows, values in by_axis(spectra)]
     if len(parts) == 1 and len(parts[0][0]) == len(spectra):
         return parts[0][1]
     matrix = np.full((len(spectra), len(target)), np.nan)

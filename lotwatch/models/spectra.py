@@ -6,7 +6,6 @@ Every function gives a row the same result whatever rows come with it.
 
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,22 +24,15 @@ _GAP_STEPS = 3.5
 _NOISY_BAND = 10.0
 
 
-class Resampled(NamedTuple):
-    """Spectra on a model's axis. Points that the source does not cover are NaN, and lie in `lacking`."""
-
-    values: np.ndarray
-    lacking: list[Band]
-
-
-def resample(axis: np.ndarray, values: np.ndarray, target: np.ndarray) -> Resampled:
-    """Interpolate spectra that share `axis` linearly onto `target`."""
+def resample(axis: np.ndarray, values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Interpolate spectra that share `axis` linearly onto `target`, with NaN where they do not cover it."""
     if np.array_equal(axis, target):
-        return Resampled(values.astype(np.float64), [])
-    below, above, weight, lacking = _plan(_key(axis), _key(target))
+        return values.astype(np.float64)
+    below, above, weight = _plan(_key(axis), _key(target))
     result = np.take(values, below, axis=1).astype(np.float64, copy=False)
     if weight.any():
         result += (np.take(values, above, axis=1) - result) * weight
-    return Resampled(result, list(lacking))
+    return result
 
 
 def _key(axis: np.ndarray) -> bytes:
@@ -48,7 +40,7 @@ def _key(axis: np.ndarray) -> bytes:
 
 
 @lru_cache(maxsize=32)
-def _plan(axis_key: bytes, target_key: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Band]]:
+def _plan(axis_key: bytes, target_key: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each target point: the source points either side and the upper one's weight, NaN if uncovered."""
     axis, target = np.frombuffer(axis_key), np.frombuffer(target_key)
     below, above = np.zeros(len(target), np.intp), np.zeros(len(target), np.intp)
@@ -62,7 +54,7 @@ def _plan(axis_key: bytes, target_key: bytes) -> tuple[np.ndarray, np.ndarray, n
         )
         position = np.interp(target[inside], points, np.arange(part.start, part.stop))
         below[inside], above[inside], weight[inside] = np.floor(position), np.ceil(position), position % 1
-    return below, above, weight, bands(target, np.isnan(weight))
+    return below, above, weight
 
 
 def segments(axis: np.ndarray) -> list[slice]:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
+from kafka.errors import CoordinatorNotAvailableError
 
 from lotwatch.errors import LotwatchError
 from lotwatch.store.redis import RedisStore
@@ -115,7 +116,13 @@ def _kafka_checks(kafka: Kafka, store: RedisStore | None) -> Iterator[Check]:
         count = topics[INPUTS[0]].partitions
         yield Check("topics", "ok", f"all exist, and the inputs have {count} partitions each")
         yield from _durability_checks(client, [kafka.topic(name) for name in topics])
-        workers = len(client.describe_groups([kafka.namespace])[kafka.namespace]["members"])
+        try:
+            workers = len(client.describe_groups([kafka.namespace])[kafka.namespace]["members"])
+        except CoordinatorNotAvailableError:
+            yield Check(
+                "workers", "failed", "Kafka has no group coordinator yet; start a worker, or wait for it"
+            )
+            return
         yield _check("workers", not workers, "failed", "none is running; start one", f"{workers} running")
         if store:
             yield _position_check(client, kafka, topics, store)

@@ -142,16 +142,23 @@ def test_the_normal_band_holds_a_usual_spectrum(warm):
     assert (high - low).max() < 0.1
 
 
-def test_a_spectrum_does_not_hide_an_analyte_that_the_joint_model_never_saw(tmp_path):
+@pytest.mark.parametrize("trained", [True, False])
+def test_a_spectrum_does_not_hide_an_analyte_that_the_joint_model_never_saw(tmp_path, trained):
     with_spectra = stream(80, seed=3)
     for one in with_spectra:
         del one["results"]["freezing_point"]
-    file = tmp_path / "normal.jsonl"
-    file.write_text("".join(json.dumps(one) + "\n" for one in with_spectra + stream(80, 4, spectrum=False)))
-    arguments = ["train", "adulteration", str(file), "--product", "milk", "--data", str(tmp_path)]
-    assert CliRunner().invoke(lotwatch, [*arguments, "--no-validate"]).exit_code == 0
+    if trained:
+        file = tmp_path / "normal.jsonl"
+        file.write_text(
+            "".join(json.dumps(one) + "\n" for one in with_spectra + stream(80, 4, spectrum=False))
+        )
+        arguments = ["train", "adulteration", str(file), "--product", "milk", "--data", str(tmp_path)]
+        assert CliRunner().invoke(lotwatch, [*arguments, "--no-validate"]).exit_code == 0
+    plant = Plant(SqliteStore(tmp_path))
+    if not trained:
+        plant.send(with_spectra + stream(400, 4, spectrum=False))
     watered = USUAL + np.array([0, 0, 0, 0, 0.05])
-    usual, alone, joined = Plant(SqliteStore(tmp_path)).send(
+    usual, alone, joined = plant.send(
         [message("a", USUAL, USUAL_SPECTRUM), message("b", watered), message("b", None, USUAL_SPECTRUM)]
     )
     assert (usual.status, alone.status, joined.status) == ("typical", "atypical", "atypical")

@@ -7,30 +7,34 @@ from lotwatch.models import spectra
 AXIS = np.arange(1000.0, 4000.0, 4.0)
 
 
+def lacking(axis):
+    return spectra.bands(AXIS, np.isnan(spectra.resample(axis, axis[None], AXIS)[0]))
+
+
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(start=st.floats(900, 1000), step=st.floats(0.5, 16))
 def test_any_covering_axis_interpolates_as_numpy_does(start, step):
     axis = np.arange(start, 4020, step)
     values = np.random.default_rng(0).normal(size=(2, len(axis)))
     result = spectra.resample(axis, values, AXIS)
-    assert result.lacking == []
-    np.testing.assert_allclose(result.values, [np.interp(AXIS, axis, row) for row in values], atol=1e-9)
+    assert lacking(axis) == []
+    np.testing.assert_allclose(result, [np.interp(AXIS, axis, row) for row in values], atol=1e-9)
 
 
 def test_cut_ends_and_gaps_are_named_and_not_invented():
     axis = AXIS[(AXIS <= 3000) & ((AXIS < 1600) | (AXIS > 1700))]
     result = spectra.resample(axis, axis[None], AXIS)
-    assert spectra.describe(result.lacking) == "1600-1700, 3004-3996 cm-1"
-    np.testing.assert_array_equal(result.values[0], np.where(np.isin(AXIS, axis), AXIS, np.nan))
+    assert spectra.describe(lacking(axis)) == "1600-1700, 3004-3996 cm-1"
+    np.testing.assert_array_equal(result[0], np.where(np.isin(AXIS, axis), AXIS, np.nan))
 
 
 def test_a_rounded_or_widening_axis_lacks_nothing():
     for axis in (AXIS + 0.4, 1e7 / np.linspace(10_000, 2500, 400)):
-        assert spectra.resample(axis, axis[None], AXIS).lacking == []
+        assert lacking(axis) == []
 
 
 def test_no_overlap_lacks_everything():
-    assert spectra.resample(AXIS + 5000, AXIS[None], AXIS).lacking == [(1000, 3996)]
+    assert lacking(AXIS + 5000) == [(1000, 3996)]
 
 
 def test_water_bands_go_only_when_they_are_noise():

@@ -1,5 +1,6 @@
 """The short soak: each kind of fault once, under load, checked against the ledger of what was published."""
 
+import json
 from urllib.error import HTTPError
 
 import pytest
@@ -91,6 +92,37 @@ def test_redis_fails_on_the_fifth_of_nine_results(kafka, own, site_on):
     assert [record["id"] for record in site.read("assessments", 9)] == list("123456789")
     assert [(alert["sample_id"], alert["level"]) for alert in site.read("alerts")] == [("5", "high")]
     assert (sum(site.tally().levels), site.tally().duplicates) == (9, 0)
+
+
+def test_a_poll_that_was_read_ahead_is_dropped_with_the_batch_before_it(kafka, own, site_on):
+    site = site_on(kafka, own(Redis()))
+    count = 3000  # Padded, so that the backlog takes a dozen fetches.
+    for number in range(count):
+        message = milk(number, protein=3.3 if number % 100 else 2.5)
+        site.publisher.send_bytes("results", "raw-milk", json.dumps(message).encode().ljust(8000))
+    site.publisher.flush()
+    worker = site.fleet.spare()
+    site.fleet.workers.append(worker)
+    worker.order("before-commit", "freeze")
+    worker.join().wait_for_order()
+
+    # Its commit is refused, with the next poll already in hand.
+    site.store.client.config_set("maxmemory", 1)
+    wait_until(lambda: worker.resume() or "maxmemory" in worker.output(), "the commit to fail")
+    worker.order("after-commit", "freeze")
+    site.store.client.config_set("maxmemory", 0)
+    worker.wait_for_order()
+
+    # Another takes the partition, moves it on and dies. The first wakes with a poll that is now behind.
+    other = site.fleet.spare()
+    other.order("after-send", "kill")
+    other.release().wait_for_exit()
+    wait_until(lambda: worker.resume() or sum(site.tally().levels) >= count, "the backlog")
+
+    assessed = site.read("assessments", count)
+    assert sorted(int(record["id"]) for record in assessed) == list(range(count))
+    assert (sum(site.tally().levels), site.tally().duplicates) == (count, 0)
+    assert len(site.read("alerts", count // 100, kind="limits")) == count // 100
 
 
 def is_unhealthy(worker):

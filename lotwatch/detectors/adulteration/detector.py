@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from lotwatch.detectors.adulteration.rolling import ResultsScreen, SpectrumScreen
 from lotwatch.detectors.adulteration.trained import TrainedScreen
 from lotwatch.detectors.base import Context, Detector, Verdicts, no_verdicts
+from lotwatch.detectors.screen import is_partial
 from lotwatch.detectors.spectra import has_results, has_spectrum
 from lotwatch.detectors.verdicts import place
 from lotwatch.models.adulteration.trained import TrainedAdulteration
@@ -82,23 +83,28 @@ class Adulteration(Detector):
         if found is None:
             self._trained = None
         elif self._trained is None or self._trained.model is not found.model:
-            rate = settings.false_alarm_rate if settings.rate_given else found.model.false_alarm_rate
+            rate = settings.rate_for(found.model.false_alarm_rate)
             self._trained = TrainedScreen(found.model, found.name, rate)
         return self._trained
 
     def _roll(
         self, batch: Batch, results: np.ndarray, spectrum: np.ndarray
     ) -> Iterator[tuple[np.ndarray, Verdicts]]:
-        """Every screen learns from the rows that it can. A verdict on both together outranks the others."""
-        together = np.zeros(len(batch), bool)
+        """Every screen learns from the rows that it can.
+
+        A verdict on both together outranks the others, unless its model lacks some of the analytes.
+        """
+        together, unseen = np.zeros((2, len(batch)), bool)
         if len(rows := np.flatnonzero(results & spectrum)):
             verdicts = self._both.assess(batch, rows)
             together[rows] = verdicts.levels > 0
+            unseen[rows] = list(map(is_partial, verdicts.findings))
             yield _some(rows, verdicts, together[rows])
         several = results & has_results(batch, _FEWEST_RESULTS)
-        for screen, chosen in (self._results, several), (self._spectrum, spectrum):
-            if len(rows := np.flatnonzero(chosen)):
-                yield _some(rows, screen.assess(batch, rows), ~together[rows])
+        if len(rows := np.flatnonzero(several)):
+            yield _some(rows, self._results.assess(batch, rows), (unseen | ~together)[rows])
+        if len(rows := np.flatnonzero(spectrum)):
+            yield _some(rows, self._spectrum.assess(batch, rows), ~together[rows])
 
 
 def _some(rows: np.ndarray, verdicts: Verdicts, keep: np.ndarray) -> tuple[np.ndarray, Verdicts]:

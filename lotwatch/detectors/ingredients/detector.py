@@ -38,6 +38,6 @@ class Ingredients(Detector):
             return [Check(NOT_EVALUATED, _UNTRAINED)] * len(labels)
         if self._checker is None or self._checker.version != trained.name:
             context.notices.append(Notice(_NO_MODEL, NAME, None))
-            rate = (context.settings if context.settings.rate_given else trained.model).false_alarm_rate
+            rate = context.settings.rate_for(trained.model.false_alarm_rate)
             self._checker = Checker(trained.model, trained.name, rate)
         return self._checker.check(labels, {})

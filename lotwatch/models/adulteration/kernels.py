@@ -6,6 +6,7 @@ from lotwatch.models.compiled import kernel
 
 # Sums may be reordered to use vector instructions, but NaN must still be seen.
 _compiled = kernel(fastmath={"reassoc", "contract", "nsz"})
+_in_order = kernel(fastmath={"contract"})
 # Standardised values are clipped here, so that their squares fit single precision.
 _FARTHEST = 1e12
 
@@ -32,13 +33,22 @@ def project(rows: np.ndarray, baselines: np.ndarray, scale: np.ndarray, directio
     return result
 
 
-@_compiled
+@_in_order
 def products(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    result = np.zeros((len(rows), matrix.shape[1]))
+    """Summed in order, four terms a pass."""
+    width = len(matrix)
+    result, bounded = np.zeros((len(rows), matrix.shape[1])), np.empty(width)
     for row in range(len(rows)):
         out = result[row]
-        for inner in range(len(matrix)):
-            value, line = min(max(rows[row, inner], -_FARTHEST), _FARTHEST), matrix[inner]
+        for inner in range(width):
+            bounded[inner] = min(max(rows[row, inner], -_FARTHEST), _FARTHEST)
+        for inner in range(0, width - 3, 4):
+            a, b, c, d = bounded[inner], bounded[inner + 1], bounded[inner + 2], bounded[inner + 3]
+            p, q, r, s = matrix[inner], matrix[inner + 1], matrix[inner + 2], matrix[inner + 3]
+            for column in range(len(out)):
+                out[column] = out[column] + a * p[column] + b * q[column] + c * r[column] + d * s[column]
+        for inner in range(width - width % 4, width):
+            value, line = bounded[inner], matrix[inner]
             for column in range(len(out)):
                 out[column] += value * line[column]
     return result
@@ -81,23 +91,41 @@ def _whiten(row: np.ndarray, whitening: np.ndarray, point: np.ndarray, unknown: 
     return missing
 
 
-@_compiled
-def _squared_distances(point: np.ndarray, others: np.ndarray, squares: np.ndarray) -> None:
-    """Fill `squares`, one for each column of `others`. Four axes a pass, to spare loads and stores."""
+@_in_order
+def _squared_distances(points: np.ndarray, row: int, others: np.ndarray, squares: np.ndarray) -> None:
+    """Fill the two rows of `squares`, for this point and the next, with one for each column of `others`.
+
+    Two points and four axes a pass, to spare loads and stores.
+    """
     width, count = others.shape
+    one, two, of_one, of_two = points[row], points[min(row + 1, len(points) - 1)], squares[0], squares[1]
     for other in range(count):
-        squares[other] = 0.0
+        of_one[other] = of_two[other] = 0.0
     for axis in range(0, width - 3, 4):
-        a, b = np.float32(point[axis]), np.float32(point[axis + 1])
-        c, d = np.float32(point[axis + 2]), np.float32(point[axis + 3])
+        p, q = _four(one, axis), _four(two, axis)
         first, second, third, fourth = others[axis], others[axis + 1], others[axis + 2], others[axis + 3]
         for other in range(count):
-            w, x, y, z = a - first[other], b - second[other], c - third[other], d - fourth[other]
-            squares[other] += w * w + x * x + y * y + z * z
+            given = first[other], second[other], third[other], fourth[other]
+            of_one[other] += _squared_gap(p, given)
+            of_two[other] += _squared_gap(q, given)
     for axis in range(width - width % 4, width):
-        a, first = np.float32(point[axis]), others[axis]
+        a, b, first = np.float32(one[axis]), np.float32(two[axis]), others[axis]
         for other in range(count):
-            squares[other] += (a - first[other]) * (a - first[other])
+            x, y = a - first[other], b - first[other]
+            of_one[other] += x * x
+            of_two[other] += y * y
+
+
+@_compiled
+def _four(point: np.ndarray, at: int) -> tuple[np.float32, ...]:
+    single = np.float32
+    return single(point[at]), single(point[at + 1]), single(point[at + 2]), single(point[at + 3])
+
+
+@_in_order
+def _squared_gap(p: tuple[np.float32, ...], q: tuple[np.float32, ...]) -> np.float32:
+    w, x, y, z = p[0] - q[0], p[1] - q[1], p[2] - q[2], p[3] - q[3]
+    return w * w + x * x + y * y + z * z
 
 
 @_compiled
@@ -105,18 +133,22 @@ def offsets(rows: np.ndarray, whitening: np.ndarray, prototypes: np.ndarray) -> 
     """Each row whitened, and its offset from the nearest prototype (a column), on the values it has."""
     width, count = prototypes.shape
     points, result = np.empty(rows.shape), np.empty(rows.shape)
-    unknown, squares = np.empty((width, width)), np.empty(count, np.float32)
+    unknown, missing = np.empty((2, width, width)), np.empty(2, np.intp)
+    squares = np.empty((2, count), np.float32)
     # Positive floats sort as their bits do, and a minimum of integers vectorises where one of floats cannot.
     bits = squares.view(np.int32)
     for row in range(len(rows)):
-        missing = _whiten(rows[row], whitening, points[row], unknown)
-        _squared_distances(points[row], prototypes, squares)
+        turn = row % 2
+        if turn == 0:
+            for at in range(min(2, len(rows) - row)):
+                missing[at] = _whiten(rows[row + at], whitening, points[row + at], unknown[at])
+            _squared_distances(points, row, prototypes, squares)
         best = np.int64(1) << 62
         for other in range(count):
-            best = min(best, (np.int64(bits[other]) << 24) | other)
+            best = min(best, (np.int64(bits[turn, other]) << 24) | other)
         for axis in range(width):
             result[row, axis] = points[row, axis] - prototypes[axis, best & 0xFFFFFF]
-        _remove(result[row], unknown, missing)
+        _remove(result[row], unknown[turn], missing[turn])
     return points, result
 
 
@@ -134,9 +166,11 @@ def _decay(values: np.ndarray) -> None:
 @_compiled
 def gaussian_sums(rows: np.ndarray, landmarks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row of `weights`, the weighted sum of exp(-squared distance) to the landmarks (columns)."""
-    result, similarity = np.empty((len(rows), len(weights))), np.empty(landmarks.shape[1], np.float32)
+    result, squares = np.empty((len(rows), len(weights))), np.empty((2, landmarks.shape[1]), np.float32)
     for row in range(len(rows)):
-        _squared_distances(rows[row], landmarks, similarity)
+        if row % 2 == 0:
+            _squared_distances(rows, row, landmarks, squares)
+        similarity = squares[row % 2]
         _decay(similarity)
         for output in range(len(weights)):
             total, weight = np.float32(0.0), weights[output]

@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from lotwatch.models.threads import one_thread
+
 HIDDEN = 16
 DROPOUT = 0.1
 STEPS = 200
@@ -32,10 +34,9 @@ class Lstm(nn.Module):
             return self(torch.from_numpy(steps).double(), torch.from_numpy(context).double()).numpy()
 
 
+@one_thread()
 def fit_lstm(steps: np.ndarray, context: np.ndarray, change: np.ndarray, seed: int) -> Lstm:
     """Adam on the mean absolute error, with gradients clipped at 1."""
-    # So small a network gains nothing from threads, and their number would change its sums.
-    torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = Lstm(steps.shape[-1], context.shape[-1], change.shape[-1])
     tensors = [torch.from_numpy(array).float() for array in (steps, context, change)]
