@@ -61,9 +61,9 @@ def freeze_at(point: str, rig: Rig) -> None:
     rig.scoring()
 
 
-def kill_trainer(rig: Rig) -> None:
-    for trainer in _victim(rig).trainers():
-        trainer.kill()
+def kill_side_processes(rig: Rig) -> None:
+    for process in _victim(rig).side_processes():
+        process.kill()
     rig.pause(0.5, 1)
     rig.scoring()
 
@@ -121,7 +121,7 @@ FAULTS: dict[str, tuple[Fault, int]] = {
     "worker leaves, another joins": (leave, 12),
     "agent raises": (partial(fail_agent, "raise", 1), 4),
     "agent stuck": (partial(fail_agent, "hang", STUCK), 1),
-    "trainer killed": (kill_trainer, 4),
+    "trainer and sender killed": (kill_side_processes, 4),
     "Redis killed": (partial(kill_server, "redis"), 10),
     "Redis slow": (partial(stall_server, "redis", 1.5), 14),
     "Redis stalled past the timeout": (partial(stall_server, "redis", _LONG), 2),

@@ -60,7 +60,8 @@ class Victim(Worker):
         latest = re.findall(r"ready, with partitions \[(.*)\]", self.output())[-1:]
         return [int(number) for listed in latest for number in re.findall(r"\d+", listed)]
 
-    def trainers(self) -> list[psutil.Process]:
+    def side_processes(self) -> list[psutil.Process]:
+        """Its trainers, and the one that sends large batches."""
         found = []
         for child in psutil.Process(self.pid).children():
             with suppress(psutil.NoSuchProcess):

@@ -22,7 +22,7 @@ def cost_rows(rig: Rig, empty: Usage, full: Usage, calm: Usage, rate: float) -> 
     alerts = len(rig.store.load("alerts"))
     return {
         "A worker with no products": f"{empty.worker_bytes / workers / MB:.0f} MB",
-        "Its trainer": f"{calm.trainer_bytes / workers / MB:.0f} MB",
+        "Its trainer and sender": f"{calm.side_bytes / workers / MB:.0f} MB",
         "A product, in its worker": f"{(calm.worker_bytes - empty.worker_bytes) / products / MB:.2f} MB",
         "A product, in Redis": f"{calm.state_bytes / products / MB:.2f} MB",
         "An alert, in Redis": f"{calm.alert_bytes / alerts:.0f} bytes",

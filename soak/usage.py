@@ -19,10 +19,10 @@ class Usage(NamedTuple):
     samples: int
     first_worker_bytes: int
     worker_bytes: int  # Resident, in all the workers.
-    trainer_bytes: int
+    side_bytes: int
     state_bytes: int  # In Redis, without the alerts, which are kept for good.
     alert_bytes: int
-    cpu_seconds: float  # Of the workers that are alive, with their trainers.
+    cpu_seconds: float  # Of the workers that are alive, with their side processes.
 
 
 def backup_pause_seconds(rig: Rig) -> float:
@@ -45,15 +45,15 @@ def takeover_seconds(rig: Rig) -> float:
 
 def measure(rig: Rig) -> Usage:
     workers = [psutil.Process(worker.pid) for worker in rig.fleet.workers]
-    trainers = [trainer for worker in rig.fleet.workers for trainer in worker.trainers()]
+    beside = [process for worker in rig.fleet.workers for process in worker.side_processes()]
     client = rig.store.client
     sizes = {key: client.memory_usage(key, samples=0) or 0 for key in client.keys("*:state:*")}
     return Usage(
         len(rig.outputs.assessments),
         workers[0].memory_info().rss,
         sum(process.memory_info().rss for process in workers),
-        sum(process.memory_info().rss for process in trainers),
+        sum(process.memory_info().rss for process in beside),
         sum(sizes.values()),
         sum(client.memory_usage(key, samples=1000) for key in client.keys("*:alerts")),
-        sum(sum(process.cpu_times()[:2]) for process in workers + trainers),
+        sum(sum(process.cpu_times()[:2]) for process in workers + beside),
     )

@@ -70,8 +70,8 @@ def patch() -> None:
     from lotwatch.monitor.monitor import Monitor
     from lotwatch.store.redis import OUTBOX, RedisStore
     from lotwatch.streams import layout, polling, worker
-    from lotwatch.streams.outbox import Sender
     from lotwatch.streams.pipeline import Pipeline
+    from lotwatch.streams.sending import Producer
 
     def has_outputs(_: Any, changes: Any, *rest: Any) -> bool:
         return any(changes.get(OUTBOX, {}).values())
@@ -79,7 +79,7 @@ def patch() -> None:
     _around(Pipeline, "process", "fetched", "after-send", lambda _, poll, *rest: poll)
     _around(Monitor, "step", after="mid-work")
     _around(RedisStore, "commit_fenced", "before-commit", "after-commit", has_outputs)
-    _around(Sender, "_send", after="mid-send")
+    _around(Producer, "_send", after="mid-send")
     _around(Refits, "_submit", after="training")
     _around(Refits, "_use", after="model-swap", when=lambda refits, new: new and hasattr(refits, "fitted"))
     if QUICK.exists():

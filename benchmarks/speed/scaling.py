@@ -30,7 +30,6 @@ def measure(
     from lotwatch.monitor.trainers import InlineTrainer, Trainers
     from lotwatch.process import tune_process
     from lotwatch.profiles.loader import Profiles
-    from lotwatch.records.decoding import decode_messages
     from lotwatch.settings import Settings
     from lotwatch.store.sqlite import SqliteStore
     from lotwatch.streams.outbox import parcels_of
@@ -50,7 +49,8 @@ def measure(
             )
             payloads = [payload for _, payload in messages(frame, points)]
             began = time.process_time()
-            parcels_of(monitor.step(decode_messages(payloads, "", range(len(payloads)))))
+            for parcel in parcels_of(monitor.step(monitor.decode(payloads, "", range(len(payloads))))):
+                parcel.records()
             monitor.drain()
             took += time.process_time() - began
     return 1e6 * took / rows, psutil.Process().memory_info().rss / 1e6

@@ -1,5 +1,7 @@
 """One worker beside its peers, each draining the same backlog from the same Kafka."""
 
+from statistics import median_low
+
 import redis
 
 from benchmarks.rig import Peer, Rig, megabytes, rate, servers
@@ -8,6 +10,7 @@ from benchmarks.workload import messages, milk
 from devstack.tail import Tail
 
 RESULTS = 600_000
+ROUNDS = 5
 
 
 def lotwatch(rig: Rig, backlog, warm: int, topic: str = "results") -> tuple[float, str]:
@@ -31,7 +34,11 @@ def peer(rig: Rig, backlog, warm: int, module: str, job: str = "") -> tuple[floa
 
 def main(rig: Rig) -> float:
     backlog = messages(milk(RESULTS))
-    ours = lotwatch(rig, backlog, 100_000)
+    # In turns, since a shared machine's speed changes from minute to minute.
+    turns = [
+        (lotwatch(rig, backlog, 100_000), peer(rig, backlog[:400_000], 10_000, "quix")) for _ in range(ROUNDS)
+    ]
+    ours, quix = map(median_low, zip(*turns, strict=True))
     print_header(
         "Stack", "Records a second", "lotwatch is faster by", "MB: process / with children / less libraries"
     )
@@ -45,7 +52,7 @@ def main(rig: Rig) -> float:
         )
 
     report("lotwatch worker", ours)
-    report("Quix Streams, River and limits", peer(rig, backlog[:400_000], 10_000, "quix"), True)
+    report("Quix Streams, River and limits", quix, True)
     report("Stock Faust, doing nothing", peer(rig, backlog[:300_000], 10_000, "stock_faust", "nothing"), True)
     report(
         "Stock Faust, PyOD, scikit-learn, XGBoost and Redis",
@@ -55,6 +62,9 @@ def main(rig: Rig) -> float:
     report(
         "lotwatch worker, spectra of 1,060 points",
         lotwatch(rig, messages(milk(40_000), 1060), 5000, "spectra"),
+    )
+    print(
+        "\nlotwatch against Quix Streams, round by round:", ", ".join(f"{a[0] / b[0]:.1f}x" for a, b in turns)
     )
     return ours[0]
 

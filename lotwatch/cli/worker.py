@@ -70,6 +70,7 @@ def command(
     import uvloop
 
     from lotwatch.monitor.trainers import process_trainers
+    from lotwatch.side_process import SideProcess
     from lotwatch.store.redis import RedisStore
     from lotwatch.streams.worker import Worker
 
@@ -88,10 +89,10 @@ def command(
         stuck_seconds=stuck_seconds,
         recover=recover,
     )
-    trainers = process_trainers()
+    trainers, courier = process_trainers(), SideProcess()
     code = 0
     try:
-        uvloop.new_event_loop().run_until_complete(worker.run(trainers))
+        uvloop.new_event_loop().run_until_complete(worker.run(trainers, courier))
     except LotwatchError as error:
         options.say(f"lotwatch: {error}")
         code = options.CANNOT_START
@@ -101,5 +102,6 @@ def command(
         )
         code = FAULT
     trainers.shutdown()
+    courier.shutdown()
     # Faust's threads can outlive a stop that timed out, and would keep a dead worker looking alive.
     os._exit(code)

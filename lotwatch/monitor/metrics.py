@@ -55,7 +55,7 @@ class Metrics:
         self.progress.set(time.time())
         self.latency = Histogram(
             "lotwatch_latency_seconds",
-            "From the oldest input of a batch being sent to its outputs being delivered.",
+            "From the oldest input of a batch being sent to its alerts being delivered.",
             buckets=_SECONDS,
             registry=registry,
         )

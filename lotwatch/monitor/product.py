@@ -158,14 +158,15 @@ class Product:
             rows = sorted(
                 {*np.flatnonzero((levels >= MEDIUM) | (batch.revisions > 1)).tolist(), *batch.earlier}
             )
+            assessments = judged.take(np.array(rows)).assessments if rows else []
             cases = [
                 Case(
-                    judged.assessments[row],
+                    assessment,
                     dict(zip(verdicts, table[:, row].tolist(), strict=True)),
                     admitted.revised.item(row),
                     bool(batch.spectra and batch.spectra[row]),
                 )
-                for row in rows
+                for row, assessment in zip(rows, assessments, strict=True)
             ]
             outputs.alerts += self.alerts.on_assessments(cases)
 

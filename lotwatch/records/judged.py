@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from lotwatch.records.assessments import LEVELS, Assessment, Finding
-from lotwatch.records.batch import Batch
+from lotwatch.records.batch import Batch, pick
 from lotwatch.records.measurements import INVALID, MEASURED, MISSING
 from lotwatch.records.messages import DESCRIPTORS
 from lotwatch.records.times import write_times
@@ -27,6 +27,11 @@ class Judged(msgspec.Struct, dict=True):
     sequences: np.ndarray
     levels: np.ndarray
     findings: dict[str, list[Finding | None]]
+
+    def take(self, rows: np.ndarray) -> "Judged":
+        arrays = self.lines[rows], self.numbers[rows], self.sequences[rows], self.levels[rows]
+        findings = {name: pick(column, rows) for name, column in self.findings.items()}
+        return Judged(self.product, self.batch.take(rows), *arrays, findings)
 
     @cached_property
     def assessments(self) -> list[Assessment]:

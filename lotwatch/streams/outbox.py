@@ -1,27 +1,20 @@
-"""Records that are committed with the state, and then sent until Kafka confirms them."""
+"""Records that are committed with the state, and kept until Kafka confirms them."""
 
-import asyncio
-import logging
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
 
 import cramjam
 import msgspec
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
-from lotwatch.errors import LotwatchError
 from lotwatch.monitor.outputs import Outputs
-from lotwatch.streams.connection import Kafka
-from lotwatch.streams.layout import Layout
-from lotwatch.streams.topics import partition_of
+from lotwatch.records.judged import Judged
+from lotwatch.records.packing import pack, unpack
 
-log = logging.getLogger(__name__)
+# From about here, making the records takes longer than handing their columns to another process.
+_FEWEST_AS_COLUMNS = 512
 
-_RETRY_SECONDS = 1
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -30,30 +23,37 @@ class Parcel(msgspec.Struct, array_like=True, gc=False):
 
     topic: str
     product: str
-    values: list[bytes]
+    values: list[bytes] = []
+    columns: bytes | None = None  # Assessments that are yet to be made, in place of `values`.
+
+    def records(self) -> list[bytes]:
+        return _encoded(unpack(self.columns, Judged).assessments) if self.columns else self.values
 
 
 def parcels_of(outputs: Outputs) -> list[Parcel]:
     """Alerts go first, since someone may be waiting at the tanker."""
-    assessed = [(part.product, part.assessments) for part in outputs.judged]
-    topics = {
-        "alerts": _by_product(outputs.alerts),
-        "assessments": assessed,
-        "rejected": _by_product(outputs.rejected),
-        "forecasts": _by_product(outputs.forecasts),
-    }
+    parts = outputs.judged
+    if sum(len(part.lines) for part in parts) >= _FEWEST_AS_COLUMNS:
+        assessed = [Parcel("assessments", part.product, columns=pack(part)) for part in parts]
+    else:
+        assessed = [Parcel("assessments", part.product, _encoded(part.assessments)) for part in parts]
     return [
-        Parcel(topic, product, [line[:-1] for line in BytesIO(_encode_lines(records))])
-        for topic, grouped in topics.items()
-        for product, records in grouped
+        *_by_product("alerts", outputs.alerts),
+        *assessed,
+        *_by_product("rejected", outputs.rejected),
+        *_by_product("forecasts", outputs.forecasts),
     ]
 
 
-def _by_product(records: Iterable[Any]) -> list[tuple[str, list[Any]]]:
+def _encoded(records: list[Any]) -> list[bytes]:
+    return [line[:-1] for line in BytesIO(_encode_lines(records))]
+
+
+def _by_product(topic: str, records: Iterable[Any]) -> list[Parcel]:
     grouped = defaultdict(list)
     for record in records:
         grouped[record.product].append(record)
-    return list(grouped.items())
+    return [Parcel(topic, product, _encoded(listed)) for product, listed in grouped.items()]
 
 
 def packed(parcels: list[Parcel]) -> bytes:
@@ -63,65 +63,3 @@ def packed(parcels: list[Parcel]) -> bytes:
 
 def unpacked(data: bytes) -> list[Parcel]:
     return msgspec.msgpack.decode(bytes(cramjam.lz4.decompress_block(data)), type=list[Parcel])
-
-
-class Sender:
-    def __init__(self, kafka: Kafka, layout: Layout) -> None:
-        self._kafka, self._layout = kafka, layout
-        self._producer = AIOKafkaProducer(
-            **kafka.client_options(),
-            acks="all",
-            max_batch_size=900_000,
-            request_timeout_ms=10_000,
-        )
-
-    async def start(self) -> None:
-        await self._producer.start()
-
-    async def stop(self) -> None:
-        await self._producer.stop()
-
-    async def deliver(self, parcels: Iterable[Parcel]) -> None:
-        """Returns once Kafka has confirmed them all. Each attempt goes by the topics as they then are."""
-        while True:
-            topics = self._layout.topics
-            queues: dict[tuple[str, int], list[Parcel]] = defaultdict(list)
-            for parcel in parcels:
-                queues[parcel.topic, partition_of(parcel.product, topics[parcel.topic].partitions)].append(
-                    parcel
-                )
-            attempts = (self._attempt(self._kafka.topic(t), p, queue) for (t, p), queue in queues.items())
-            parcels = [parcel for unsent in await asyncio.gather(*attempts) for parcel in unsent]
-            if not parcels:
-                return
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _attempt(self, topic: str, partition: int, parcels: list[Parcel]) -> list[Parcel]:
-        try:
-            await self._send(topic, partition, parcels)
-        except MessageSizeTooLargeError as error:
-            raise LotwatchError(
-                f"{topic} refuses a record as too large; raise its max.message.bytes"
-            ) from error
-        except KafkaError as error:
-            log.warning("cannot send to %s, and will try again: %r", topic, error)
-            return parcels
-        return []
-
-    async def _send(self, topic: str, partition: int, parcels: list[Parcel]) -> None:
-        """Each batch is built while the broker takes the one before."""
-        queued = [
-            await self._producer.send_batch(batch, topic, partition=partition)
-            for batch in self._batches(parcels)
-        ]
-        await asyncio.gather(*queued)
-
-    def _batches(self, parcels: list[Parcel]) -> Iterator[Any]:
-        batch, now = self._producer.create_batch(), int(time.time() * 1000)
-        for parcel in parcels:
-            key = parcel.product.encode()
-            for value in parcel.values:
-                while batch.append(timestamp=now, key=key, value=value) is None:
-                    yield batch
-                    batch = self._producer.create_batch()
-        yield batch

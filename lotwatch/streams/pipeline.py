@@ -15,9 +15,10 @@ from lotwatch.store.base import Changes
 from lotwatch.store.redis import OFFSETS, OUTBOX, TOKENS, Fenced, RedisStore
 from lotwatch.streams.connection import Kafka
 from lotwatch.streams.layout import Layout
-from lotwatch.streams.outbox import Parcel, Sender, packed, parcels_of, unpacked
+from lotwatch.streams.outbox import Parcel, packed, parcels_of, unpacked
 from lotwatch.streams.positions import Held, Loss, Place, Position, read_positions, resume, written
 from lotwatch.streams.routing import Fetched, Router
+from lotwatch.streams.sending import Sender
 from lotwatch.streams.topics import INPUTS, partition_of
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Pipeline:
         kafka: Kafka,
         layout: Layout,
         store: RedisStore,
+        sender: Sender,
         make_monitor: Callable[[Callable[[str], bool]], Monitor],
         *,
         recover: bool,
@@ -49,7 +51,7 @@ class Pipeline:
         self._last_tick = 0.0
         self.monitor = make_monitor(lambda product: self._owner(product) in self._tokens)
         self.metrics = Metrics(self.monitor)
-        self.sender = Sender(kafka, layout)
+        self.sender = sender
         self.router = Router(self.monitor, kafka, self.topics, self.note_progress)
         self.positions: dict[Place, Position] = {}  # As committed.
         self.loaded = False
@@ -78,6 +80,7 @@ class Pipeline:
     ) -> None:
         """Start from what is stored, and send the outputs that its last commit may not have."""
         self.loaded = False
+        await self.sender.settle()
         self.topics = self.router.topics = self.layout.topics
         try:
             # Tokens first: whatever another worker commits after this fences the next commit here.
@@ -101,13 +104,15 @@ class Pipeline:
             # 1. Work in memory.
             parcels = self._work(poll)
             read_ahead(self.positions | moved)
-            # 2. Commit state, offsets and outputs at once, unless another worker has got there first.
+            # 2. The last outputs must have arrived, since this commit replaces them in the store.
+            await self.sender.settle()
+            # 3. Commit state, offsets and outputs at once, unless another worker has got there first.
             self._commit(self.positions | moved, {partition for _, partition in poll}, parcels)
         except StoreError as error:
             await self._back_off(error)
             return
-        # 3. Send the outputs. They stay stored until the partition's next commit, which comes after this.
-        await self.sender.deliver(parcel for listed in parcels.values() for parcel in listed)
+        # 4. Send the outputs. Alerts have then arrived, and assessments may still be on their way.
+        await self._send(parcels)
         if sent := [fetched.oldest for fetched in poll.values() if fetched.offsets]:
             self.metrics.latency.observe(time.time() - min(sent))
         self.note_round()
@@ -145,7 +150,8 @@ class Pipeline:
     async def _send_outboxes(self, partitions: set[int]) -> set[int]:
         unsent = dict(zip(partitions, self._store.read(OUTBOX, list(map(str, partitions))), strict=True))
         for data in filter(None, unsent.values()):
-            await self.sender.deliver(unpacked(data))
+            await self.sender.send(unpacked(data))
+        await self.sender.settle()
         return {partition for partition, data in unsent.items() if data}
 
     async def _resume(
@@ -166,7 +172,10 @@ class Pipeline:
             self.router.report(partition, listed)
         parcels = self._tick() if losses else {}
         self._commit(positions, {p[1] for p in positions if positions[p] != stored.get(p)}, parcels)
-        await self.sender.deliver(parcel for listed in parcels.values() for parcel in listed)
+        await self._send(parcels)
+
+    async def _send(self, parcels: dict[int, list[Parcel]]) -> None:
+        await self.sender.send([parcel for listed in parcels.values() for parcel in listed])
 
     def _tick(self) -> dict[int, list[Parcel]]:
         self._last_tick = time.monotonic()

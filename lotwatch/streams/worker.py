@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from lotwatch.streams.health import serve_health, start_watchdog
 from lotwatch.streams.layout import Layout
 from lotwatch.streams.pipeline import Pipeline
 from lotwatch.streams.polling import Feed
+from lotwatch.streams.sending import Sender
 from lotwatch.streams.topics import ensure_topics
 
 log = logging.getLogger(__name__)
@@ -40,13 +42,14 @@ class Worker:
     stuck_seconds: float
     recover: bool
 
-    async def run(self, trainers: Trainers) -> None:
+    async def run(self, trainers: Trainers, courier: Executor) -> None:
         self._check_redis()
         layout = Layout(self.kafka, ensure_topics(self.kafka, self.partitions))
         pipeline = Pipeline(
             self.kafka,
             layout,
             self.store,
+            Sender(self.kafka, layout, courier),
             lambda owns: Monitor(self.settings, self.profiles, self.store, trainers=trainers, owns=owns),
             recover=self.recover,
         )

@@ -1,12 +1,16 @@
 """The short soak: each kind of fault once, under load, checked against the ledger of what was published."""
 
 import json
+import time
+from contextlib import suppress
 from urllib.error import HTTPError
 
+import psutil
 import pytest
 
 from devstack import Kafka, Redis, wait_until
 from lotwatch.streams.health import STUCK
+from lotwatch.streams.outbox import unpacked
 from lotwatch.streams.topics import INPUTS, admin, describe, partition_of
 from soak.faults import FAULTS
 from soak.fleet import Fleet
@@ -123,6 +127,34 @@ def test_a_poll_that_was_read_ahead_is_dropped_with_the_batch_before_it(kafka, o
     assert sorted(int(record["id"]) for record in assessed) == list(range(count))
     assert (sum(site.tally().levels), site.tally().duplicates) == (count, 0)
     assert len(site.read("alerts", count // 100, kind="limits")) == count // 100
+
+
+@pytest.mark.parametrize("dies", ["worker", "courier"])
+def test_assessments_on_their_way_through_the_second_process_are_not_lost(site, dies):
+    worker = site.fleet.add()
+    [courier] = worker.side_processes()
+    courier.suspend()
+    worker.pause()
+    site.send(*(milk(number, protein=2.5 if number == 7 else 3.3) for number in range(2000)))
+    worker.resume()
+    assert site.read("alerts", sample_id="7")
+    wait_until(
+        lambda: any(one.columns for box in site.store.load("outbox").values() for one in unpacked(box)),
+        "columns",
+    )
+    committed = sum(site.tally().levels)
+    site.send(milk(2000))
+    time.sleep(2)  # Long enough for a commit that did not wait, which would replace the outbox.
+    assert sum(site.tally().levels) == committed > site.tail("assessments").length()
+
+    if dies == "worker":
+        worker.kill()
+        site.fleet.remove(worker)
+        site.fleet.add()
+    with suppress(psutil.NoSuchProcess):
+        courier.kill()
+    assert [int(record["id"]) for record in site.read("assessments", 2001)] == list(range(2001))
+    assert (sum(site.tally().levels), site.tally().duplicates) == (2001, 0)
 
 
 def is_unhealthy(worker):

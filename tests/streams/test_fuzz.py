@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 from lotwatch.monitor.monitor import Monitor
 from lotwatch.monitor.trainers import InlineTrainer, Trainers
 from lotwatch.profiles.loader import Profiles
+from lotwatch.records.encoding import encode
 from lotwatch.records.messages import Command, SampleMessage
 from lotwatch.settings import Settings
 from lotwatch.store.sqlite import SqliteStore
 from lotwatch.streams.connection import Kafka
+from lotwatch.streams.outbox import packed, parcels_of, unpacked
 from lotwatch.streams.routing import Fetched, Router
 from lotwatch.streams.topics import INPUTS, Topic, partition_of
+from tests.plant import milk
 
 PROFILES = Profiles()
 PARTITIONS = 3
@@ -66,6 +69,21 @@ def test_every_message_has_an_outcome_after_at_most_one_hop(topic, payload):
     assert topic not in topics
     records = [json.loads(value) for parcel in parcels for value in parcel.values]
     assert "failure" not in [record.get("kind") for record in records]
+
+
+@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(PAYLOADS, max_size=8))
+def test_assessments_that_wait_as_columns_come_out_the_same(payloads):
+    usual = [json.dumps(one).encode() for one in milk(600, product="raw-milk", lot="L1")]
+    monitor = Monitor(Settings(), PROFILES, SqliteStore())
+    monitor.step(monitor.decode(usual[:70], "offset", range(70)))
+    given = usual[70:] + payloads
+    outputs = monitor.step(monitor.decode(given, "offset", range(len(given))))
+    stored = [parcel for parcel in unpacked(packed(parcels_of(outputs))) if parcel.topic == "assessments"]
+    assert all(parcel.columns for parcel in stored)
+    assert [parcel.records() for parcel in stored] == [
+        list(map(encode, p.assessments)) for p in outputs.judged
+    ]
 
 
 def test_a_message_that_is_sent_on_never_outgrows_the_limit():
