@@ -130,14 +130,15 @@ class EmbeddedMonitor:
         next_tick = time.monotonic() + _TICK_SECONDS
         while True:
             taken = self._take(max(next_tick - time.monotonic(), 0))
+            # The tick goes first, so that samples never meet a model that was replaced over a second ago.
+            if (now := time.monotonic()) >= next_tick:
+                next_tick = now + _TICK_SECONDS
+                self._do_together([_Job(self._tick, (), Future(), now)])
             if jobs := list(filter(None, taken)):
                 self._do_together(jobs)
             if None in taken:
                 return
             self._last_round = time.monotonic()
-            if self._last_round >= next_tick:
-                self._do_together([_Job(self._tick, (), Future(), self._last_round)])
-                next_tick = time.monotonic() + _TICK_SECONDS
 
     def _take(self, timeout: float) -> list[_Job | None]:
         try:
