@@ -14,6 +14,7 @@ from lotwatch.records.assessments import LEVELS, Assessment, Finding
 from lotwatch.records.batch import Batch, pick
 from lotwatch.records.measurements import INVALID, MEASURED, MISSING
 from lotwatch.records.messages import DESCRIPTORS
+from lotwatch.records.packing import pack, unpack
 from lotwatch.records.times import write_times
 
 
@@ -52,6 +53,31 @@ class Judged(msgspec.Struct, dict=True):
                 *(batch.descriptors.get(name) or repeat(None) for name in DESCRIPTORS),
             )
         )
+
+
+class _Packed(msgspec.Struct):
+    """Most rows share their limits finding. It is stored once, and `places` says which rows have it."""
+
+    distinct: Judged
+    places: dict[str, np.ndarray]
+
+
+def pack_judged(judged: Judged) -> bytes:
+    distinct, places = {}, {}
+    for name, column in judged.findings.items():
+        identities = np.fromiter(map(id, column), np.uintp, len(column))
+        if len(column) > 1 and 2 * np.count_nonzero(identities[1:] == identities[:-1]) > len(column):
+            _, firsts, inverse = np.unique(identities, return_index=True, return_inverse=True)
+            distinct[name], places[name] = pick(column, firsts), inverse.astype(np.uint32)
+    return pack(_Packed(msgspec.structs.replace(judged, findings=judged.findings | distinct), places))
+
+
+def unpack_judged(data: bytes) -> Judged:
+    stored = unpack(data, _Packed)
+    findings = stored.distinct.findings
+    for name, places in stored.places.items():
+        findings[name] = [findings[name][at] for at in places.tolist()]
+    return stored.distinct
 
 
 def in_line_order(parts: Sequence[Judged]) -> list[Assessment]:

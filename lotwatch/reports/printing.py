@@ -13,7 +13,7 @@ from itertools import chain
 from multiprocessing.connection import Connection
 
 from lotwatch.errors import LotwatchError
-from lotwatch.records.judged import Judged, in_line_order
+from lotwatch.records.judged import Judged, in_line_order, pack_judged, unpack_judged
 from lotwatch.records.packing import pack, unpack
 from lotwatch.reports.assessments import print_assessments
 
@@ -36,7 +36,7 @@ def print_apart(chunks: Iterable[list[Judged]], output_format: str) -> None:
     theirs.close()
     with ours, suppress(BrokenPipeError), ThreadPoolExecutor(1) as sender:
         sending: deque[Future[None]] = deque()
-        for data in chain(map(pack, chunks), [b""]):
+        for data in chain((pack(list(map(pack_judged, chunk))) for chunk in chunks), [b""]):
             sending.append(sender.submit(ours.send_bytes, data))
             if len(sending) > _CHUNKS_AHEAD:
                 sending.popleft().result()
@@ -50,6 +50,7 @@ def print_apart(chunks: Iterable[list[Judged]], output_format: str) -> None:
 def _print_received(pipe: Connection, output_format: str) -> None:
     gc.disable()  # Records hold no cycles.
     try:
-        print_here((unpack(data, list[Judged]) for data in iter(pipe.recv_bytes, b"")), output_format)
+        chunks = (unpack(data, list[bytes]) for data in iter(pipe.recv_bytes, b""))
+        print_here((list(map(unpack_judged, chunk)) for chunk in chunks), output_format)
     except (BrokenPipeError, EOFError, KeyboardInterrupt):
         os._exit(_READER_LEFT)

@@ -27,6 +27,7 @@ class Cursors:
         self._consumer, self._expansion = consumer, Expansion()
         self._assignment: Any = None  # aiokafka's own, which a rebalance replaces.
         self.partitions: dict[Place, TopicPartition] = {}
+        self.in_backlog = False  # Whether the last fetch left records behind.
         # Two reads at once would each move the other's place, and records would be skipped.
         self._reading = asyncio.Lock()
         # While fetched records wait, aiokafka soon asks for the empty partitions alone. The broker holds
@@ -75,6 +76,7 @@ class Cursors:
             for place, tp in partitions.items():
                 if assignment.state_value(tp)._position != wanted[place].offset:
                     self._consumer.seek(tp, wanted[place].offset)
+            self._consumer.resume(*partitions.values())
             records = await self._poll()
             if records is None or not assignment.active:
                 return None
@@ -91,6 +93,12 @@ class Cursors:
                         listed[0].timestamp / 1000 if listed else 0,
                         self._expansion.refused.get(tp, ()),
                     )
+            self.in_backlog = any(
+                (assignment.state_value(partitions[p]).lso or 0) > f.end for p, f in fetched.items()
+            )
+            if records and not self.in_backlog:
+                # aiokafka would ask again at once, and the next poll would be what had come by now.
+                self._consumer.pause(*partitions.values())
             return fetched
 
     async def _poll(self) -> dict[TopicPartition, list[Any]] | None:

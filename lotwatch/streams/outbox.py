@@ -9,8 +9,7 @@ import cramjam
 import msgspec
 
 from lotwatch.monitor.outputs import Outputs
-from lotwatch.records.judged import Judged
-from lotwatch.records.packing import pack, unpack
+from lotwatch.records.judged import pack_judged, unpack_judged
 
 # From about here, making the records takes longer than handing their columns to another process.
 _FEWEST_AS_COLUMNS = 512
@@ -27,14 +26,14 @@ class Parcel(msgspec.Struct, array_like=True, gc=False):
     columns: bytes | None = None  # Assessments that are yet to be made, in place of `values`.
 
     def records(self) -> list[bytes]:
-        return _encoded(unpack(self.columns, Judged).assessments) if self.columns else self.values
+        return _encoded(unpack_judged(self.columns).assessments) if self.columns else self.values
 
 
 def parcels_of(outputs: Outputs) -> list[Parcel]:
     """Alerts go first, since someone may be waiting at the tanker."""
     parts = outputs.judged
     if sum(len(part.lines) for part in parts) >= _FEWEST_AS_COLUMNS:
-        assessed = [Parcel("assessments", part.product, columns=pack(part)) for part in parts]
+        assessed = [Parcel("assessments", part.product, columns=pack_judged(part)) for part in parts]
     else:
         assessed = [Parcel("assessments", part.product, _encoded(part.assessments)) for part in parts]
     return [

@@ -171,7 +171,7 @@ class _Consumer(driver.Consumer):
 
     def _read_ahead(self, wanted: dict[Place, Position]) -> None:
         """Only in a backlog. Otherwise a poll that is taken early would leave later records waiting."""
-        if self._cursors.lag(wanted):
+        if self._cursors.in_backlog:
             self._ahead = self._start_in_thread(self._fetch_decoded(wanted))
 
     async def _fetch_decoded(self, wanted: dict[Place, Position]) -> dict[Place, Fetched] | None:
