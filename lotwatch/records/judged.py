@@ -17,6 +17,8 @@ from lotwatch.records.messages import DESCRIPTORS
 from lotwatch.records.packing import pack, unpack
 from lotwatch.records.times import write_times
 
+_GLANCE = 32  # Enough rows to see whether they share findings.
+
 
 class Judged(msgspec.Struct, dict=True):
     """Some samples of one product. Each array and list has an entry a sample."""
@@ -65,8 +67,9 @@ class _Packed(msgspec.Struct):
 def pack_judged(judged: Judged) -> bytes:
     distinct, places = {}, {}
     for name, column in judged.findings.items():
-        identities = np.fromiter(map(id, column), np.uintp, len(column))
-        if len(column) > 1 and 2 * np.count_nonzero(identities[1:] == identities[:-1]) > len(column):
+        last = column[-_GLANCE:]
+        if 2 * len(set(map(id, last))) < len(last):
+            identities = np.fromiter(map(id, column), np.uintp, len(column))
             _, firsts, inverse = np.unique(identities, return_index=True, return_inverse=True)
             distinct[name], places[name] = pick(column, firsts), inverse.astype(np.uint32)
     return pack(_Packed(msgspec.structs.replace(judged, findings=judged.findings | distinct), places))
