@@ -35,6 +35,8 @@ _TAKES_OVER_AFTER = 16
 # A live monitor scores with the old model while a refit is late, but not for longer than this many
 # times its reference. Only a backlog gets there, and waiting costs it less than false alarms would.
 _LATENESS = 4
+# A backlog that spans seasons would be months on by then.
+_MOST_LATE_FOR_A_SEASON = 2048
 
 
 class Fitted(msgspec.Struct, Generic[M]):
@@ -67,6 +69,7 @@ class Refits(Generic[M]):
         self._minimum = minimum
         self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(next_look=minimum)
         self._job: Future[Fitted[M]] | None = None
+        self._for_the_season = False
         self.failure: str | None = None
         self._use(context.state.take(f"{name}/fitted", Fitted[kind]))  # type: ignore[valid-type]
         if self._schedule.takes_over_at is not None:
@@ -118,11 +121,12 @@ class Refits(Generic[M]):
         patience, fewest = _RESTLESS_STEP, step // 2
         if not self._reference.runs.is_restless:
             patience, fewest = _SEASON_STEP, max(fewest, min(count, self._reference.size) // _SEASON_PART)
+        self._for_the_season = gained >= fewest and abs(time - schedule.time_at_fit) >= patience
         if (
             self.fitted is None
             or gained >= min(enough, 4 * schedule.admitted_at_fit)
             or schedule.unscreened >= self._minimum
-            or (gained >= fewest and abs(time - schedule.time_at_fit) >= patience)
+            or self._for_the_season
         ):
             schedule.admitted_at_fit, schedule.time_at_fit, schedule.unscreened = count, time, 0
             schedule.takes_over_at = schedule.seen + (_TAKES_OVER_AFTER if self.fitted else 0)
@@ -150,6 +154,8 @@ class Refits(Generic[M]):
 
     def _deadline(self) -> int:
         allowed = _LATENESS * len(self.fitted.ids) if self.fitted and self._context.settings.live else 0
+        if self._for_the_season:
+            allowed = min(allowed, _MOST_LATE_FOR_A_SEASON)
         return (self._schedule.takes_over_at or 0) + allowed
 
     def _take_over_if_ready(self) -> None:

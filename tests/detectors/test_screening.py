@@ -1,6 +1,9 @@
 """The rolling screens, on simulated milk."""
 
+from collections import Counter
 from concurrent.futures import Executor, Future
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -186,3 +189,22 @@ def test_rare_traces_are_learnt_and_a_first_one_asks_only_for_a_retest():
         np.mean([one.findings["contamination"].status == "atypical" for one in outputs.assessments[2000:]])
         < 0.025
     )
+
+
+class NeverReady(Executor):
+    """A fit is finished only for a monitor that waits for it."""
+
+    def submit(self, fn, /, *args):
+        job = InlineTrainer().submit(fn, *args)
+        return SimpleNamespace(done=lambda: False, result=job.result)
+
+
+def test_a_backlog_that_spans_seasons_waits_for_its_refits():
+    plant, trainer = Plant(live=True), NeverReady()
+    plant.monitor = Monitor(
+        plant.monitor.settings, plant.monitor.profiles, plant.store, trainers=Trainers(trainer, trainer)
+    )
+    start = datetime(2020, 1, 1)
+    samples = [one | {"time": str(start + timedelta(minutes=10 * at))} for at, one in enumerate(milk(24_000))]
+    models = Counter(one.findings["contamination"].model for one in plant.send(*samples).assessments[8000:])
+    assert max(models.values()) <= 2048 + 1024 + 16  # Its lateness, the next look, and the swap.
