@@ -12,6 +12,11 @@ from benchmarks.tables import print_header, print_row
 SCREENS = ("contamination", "adulteration")
 
 
+def flagged(findings: list[dict], screen: str) -> str:
+    statuses = [one[screen]["status"] for one in findings]
+    return f"{statuses.count('atypical') / len(statuses):.1%}" if "typical" in statuses else "not screened"
+
+
 def main(folder: Path) -> None:
     dairy = pd.read_csv(folder / "milk/adulterated.csv")
     streams = {
@@ -25,11 +30,7 @@ def main(folder: Path) -> None:
         for name, frame in streams.items():
             frame.to_csv(path := Path(scratch) / "stream.csv", index=False)
             findings = [record["findings"] for record in records("score", path, "--product", "stream")]
-            shares = (
-                sum(one[screen]["status"] == "atypical" for one in findings) / len(findings)
-                for screen in SCREENS
-            )
-            print_row(name, f"{len(findings):,}", *(f"{share:.1%}" for share in shares))
+            print_row(name, f"{len(findings):,}", *(flagged(findings, screen) for screen in SCREENS))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ def main() -> None:
         for rows in (20, 1000, 10_000, 100_000, 1_000_000):
             path = write_csv(milk(rows, seed=7), Path(folder) / "milk.csv")
             score = (*LOTWATCH, "score", path, "--format", "jsonl")
-            ours, theirs = seconds(*score), seconds(*PEER, path)
+            turns = [(seconds(*score, runs=1), seconds(*PEER, path, runs=1)) for _ in range(3)]
+            ours, theirs = map(median, zip(*turns, strict=True))
             print_row(f"`score`, {rows:,} rows", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
             if rows <= 1000:
                 cold = seconds(*score, runs=1, NUMBA_CACHE_DIR=f"{folder}/empty-{rows}")
