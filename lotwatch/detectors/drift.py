@@ -113,7 +113,9 @@ def _series_rows(batch: Batch) -> Iterator[tuple[_Identity, np.ndarray]]:
 
 def _sources(batch: Batch) -> np.ndarray:
     """A number for each row's supplier, or failing that its lot."""
-    names = [a or b for a, b in zip(batch.descriptor("supplier"), batch.descriptor("lot"), strict=True)]
+    names = batch.descriptor("supplier")
+    if not all(names):
+        names = [supplier or lot for supplier, lot in zip(names, batch.descriptor("lot"), strict=True)]
     codes = {name: float(crc32(name.encode(errors="replace"))) if name else np.nan for name in set(names)}
     return np.fromiter(map(codes.__getitem__, names), np.float64, len(names))
 

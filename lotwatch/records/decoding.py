@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, tzinfo
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from lotwatch.errors import quote
 from lotwatch.records.messages import (
@@ -23,6 +23,7 @@ from lotwatch.records.rows import Column, Fault, Rows, rows_by_key
 from lotwatch.records.spectra import Spectrum, make_spectrum
 from lotwatch.records.times import read_times
 
+_FIELDS = SampleMessage.__struct_fields__
 _PLAIN_NUMBERS = frozenset([float, int])
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -83,8 +84,11 @@ def decode_messages(
 def _pivot(
     messages: list[SampleMessage], product: str, source: str, lines: np.ndarray, id_prefix: str, zone: tzinfo
 ) -> Rows:
+    # One pass, since a large batch of messages does not fit the processor's cache.
+    cells = list(chain.from_iterable(map(astuple, messages)))
+
     def field(name: str) -> list[Any]:
-        return list(map(attrgetter(name), messages))
+        return cells[_FIELDS.index(name) :: len(_FIELDS)]
 
     ids = [given and given.strip() for given in field("id")]
     if not all(ids):
@@ -127,7 +131,7 @@ def _columns(results: list[dict[str, Any] | None]) -> list[Column]:
                 if type(value) not in _PLAIN_NUMBERS or not abs(value) < _LARGEST_EXACT_INTEGER:
                     cells[at % len(names)][rows[at // len(names)]] = value
                     values[at] = math.nan
-        numbers = np.array(values, np.float64).reshape(len(rows), len(names))
+        numbers = np.fromiter(values, np.float64, len(values)).reshape(len(rows), len(names))
         if not math.isfinite(numbers.sum()):
             for at, column in np.argwhere(~np.isfinite(numbers)).tolist():
                 cells[column].setdefault(rows[at], float(numbers[at, column]))

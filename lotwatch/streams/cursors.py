@@ -16,7 +16,7 @@ from lotwatch.streams.positions import Held, Place, Position
 from lotwatch.streams.routing import Fetched
 from lotwatch.streams.topics import INPUTS, Topic
 
-_MOST_RECORDS = 16_384  # More than a fetch usually holds, so that the next comes while this one is scored.
+_MOST_RECORDS = 32_768  # More than a fetch usually holds, so that the next comes while this one is scored.
 _PREFETCH_BACKOFF_SECONDS = 10
 _POLL_MILLISECONDS = 500
 _ASK_SECONDS = 5.0

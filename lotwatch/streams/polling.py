@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 SESSION_SECONDS = 6  # The shortest that a broker allows by default.
 
-_FETCH_BYTES = 2 * 1024 * 1024
+_FETCH_BYTES = 4 * 1024 * 1024
 _MIRROR_SECONDS = 2.0
 
 

@@ -100,7 +100,7 @@ def test_redis_fails_on_the_fifth_of_nine_results(kafka, own, site_on):
 
 def test_a_poll_that_was_read_ahead_is_dropped_with_the_batch_before_it(kafka, own, site_on):
     site = site_on(kafka, own(Redis()))
-    count = 3000  # Padded, so that the backlog takes a dozen fetches.
+    count = 3000  # Padded, so that the backlog takes six fetches.
     for number in range(count):
         message = milk(number, protein=3.3 if number % 100 else 2.5)
         site.publisher.send_bytes("results", "raw-milk", json.dumps(message).encode().ljust(8000))
