@@ -6,9 +6,9 @@ from benchmarks.speed import files, interfaces, latency, products, scaling, thro
 if __name__ == "__main__":
     with servers() as rig:
         print("## Throughput\n")
-        results_a_second = throughput.main(rig)
+        throughput.main(rig)
         print("\n## From publish to alert\n")
-        latency.main(rig, (12_500, results_a_second / 2))
+        latency.main(rig)
         print("\n## Products\n")
         products.main(rig)
         print("\n## Interfaces\n")

@@ -1,5 +1,6 @@
 """Real Kafka and Redis for the stream benchmarks, and the ways of loading and timing them."""
 
+import os
 import sys
 import time
 import uuid
@@ -8,13 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import psutil
+import redis
 from confluent_kafka import Producer
 
 from devstack import Kafka, Redis
 from devstack.server import Server
 from devstack.worker import Worker
 from lotwatch.streams import connection
-from lotwatch.streams.topics import DEFAULT_PARTITIONS, ensure_topics, partition_of
+from lotwatch.streams.topics import DEFAULT_PARTITIONS, admin, ensure_topics, partition_of
 
 
 class Peer(Server):
@@ -35,15 +37,20 @@ class Rig:
     redis: str
 
     def __post_init__(self) -> None:
-        # librdkafka, so that making the load takes as little as possible from what is measured.
-        self.producer = Producer(
-            {
-                "bootstrap.servers": self.broker,
-                "linger.ms": 1,
-                "log_level": 0,
-                "queue.buffering.max.messages": 0,
-            }
+        self.producer = self.new_producer({})
+
+    def new_producer(self, settings: dict) -> Producer:
+        """librdkafka, so that making the load takes as little as possible from what is measured."""
+        return Producer(
+            {"bootstrap.servers": self.broker, "log_level": 0, "queue.buffering.max.messages": 0} | settings
         )
+
+    def clear(self) -> None:
+        """So that Redis does not rewrite, nor the disk flush, one measurement's data during the next."""
+        with admin(connection.Kafka(self.broker)) as kafka:
+            kafka.delete_topics([name for name in kafka.list_topics() if name.startswith("bench-")])
+        redis.Redis.from_url(self.redis).flushall()
+        os.sync()
 
     def namespace(self) -> str:
         name = f"bench-{uuid.uuid4().hex[:8]}"
@@ -53,16 +60,29 @@ class Rig:
     def worker(self, namespace: str) -> Worker:
         return Worker(self.broker, self.redis, namespace)
 
-    def send(self, topic: str, messages) -> None:
-        for product, payload in messages:
-            self.producer.produce(topic, payload, product, partition_of(product, DEFAULT_PARTITIONS))
-        self.producer.poll(0)
-
     def load(self, topic: str, messages) -> None:
-        for at in range(0, len(messages), 10_000):
-            self.send(topic, messages[at : at + 10_000])
-            if self.producer.flush(120):
-                raise TimeoutError("Kafka did not take the load")
+        _load(self.producer, topic, messages)
+
+    def load_at_once(self, topic: str, messages) -> None:
+        """In a transaction, so that a running worker meets a whole backlog and not the making of it."""
+        producer = self.new_producer({"transactional.id": topic})
+        producer.init_transactions()
+        producer.begin_transaction()
+        _load(producer, topic, messages)
+        producer.commit_transaction()
+
+
+def send(producer: Producer, topic: str, messages) -> None:
+    for product, payload in messages:
+        producer.produce(topic, payload, product, partition_of(product, DEFAULT_PARTITIONS))
+    producer.poll(0)
+
+
+def _load(producer: Producer, topic: str, messages) -> None:
+    for at in range(0, len(messages), 10_000):
+        send(producer, topic, messages[at : at + 10_000])
+        if producer.flush(120):
+            raise TimeoutError("Kafka did not take the load")
 
 
 @contextmanager

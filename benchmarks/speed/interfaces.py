@@ -65,6 +65,7 @@ def by_file(samples: list, data: Path) -> str:
 
 
 def main(rig: Rig) -> None:
+    rig.clear()
     namespace, encoder = rig.namespace(), msgspec.json.Encoder()
     with TemporaryDirectory() as folder:
         serve = Serve("--market", "all")

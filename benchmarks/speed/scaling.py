@@ -32,7 +32,7 @@ def measure(
     from lotwatch.profiles.loader import Profiles
     from lotwatch.settings import Settings
     from lotwatch.store.sqlite import SqliteStore
-    from lotwatch.streams.outbox import parcels_of
+    from lotwatch.streams.parcels import parcels_of
 
     tune_process()
     # The graph is bounded, so its size is no setting.

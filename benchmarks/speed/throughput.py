@@ -15,6 +15,7 @@ ROUNDS = 5
 
 def lotwatch(rig: Rig, backlog, warm: int, topic: str = "results") -> tuple[float, str]:
     """Records a second after the first `warm`, refits included, and megabytes at the end."""
+    rig.clear()
     namespace = rig.namespace()
     rig.load(f"{namespace}.{topic}", backlog)
     with Tail(rig.broker, f"{namespace}.assessments") as outputs, rig.worker(namespace) as worker:
@@ -22,6 +23,7 @@ def lotwatch(rig: Rig, backlog, warm: int, topic: str = "results") -> tuple[floa
 
 
 def peer(rig: Rig, backlog, warm: int, module: str, job: str = "") -> tuple[float, str]:
+    rig.clear()
     namespace, counts = rig.namespace(), redis.Redis.from_url(rig.redis)
     rig.load(f"{namespace}.results", backlog)
     with (
@@ -32,7 +34,7 @@ def peer(rig: Rig, backlog, warm: int, module: str, job: str = "") -> tuple[floa
         return rate(progress, warm, len(backlog), process, seconds=12), megabytes(process.pid)
 
 
-def main(rig: Rig) -> float:
+def main(rig: Rig) -> None:
     backlog = messages(milk(RESULTS))
     # In turns, since a shared machine's speed changes from minute to minute.
     turns = [
@@ -66,7 +68,6 @@ def main(rig: Rig) -> float:
     print(
         "\nlotwatch against Quix Streams, round by round:", ", ".join(f"{a[0] / b[0]:.1f}x" for a, b in turns)
     )
-    return ours[0]
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from lotwatch.streams.connection import Kafka
 FAULT = 1
 
 _QUIET_SECONDS = 30
+_COURIER_NICENESS = 5  # Assessments give way to alerts.
 
 
 class _Seldom(logging.Filter):
@@ -89,7 +90,7 @@ def command(
         stuck_seconds=stuck_seconds,
         recover=recover,
     )
-    trainers, courier = process_trainers(), SideProcess()
+    trainers, courier = process_trainers(), SideProcess(_COURIER_NICENESS)
     code = 0
     try:
         uvloop.new_event_loop().run_until_complete(worker.run(trainers, courier))

@@ -17,7 +17,6 @@ from lotwatch.streams.routing import Fetched
 from lotwatch.streams.topics import INPUTS, Topic
 
 _MOST_RECORDS = 32_768  # More than a fetch usually holds, so that the next comes while this one is scored.
-_PREFETCH_BACKOFF_SECONDS = 10
 _POLL_MILLISECONDS = 500
 _ASK_SECONDS = 5.0
 
@@ -30,9 +29,19 @@ class Cursors:
         self.in_backlog = False  # Whether the last fetch left records behind.
         # Two reads at once would each move the other's place, and records would be skipped.
         self._reading = asyncio.Lock()
-        # While fetched records wait, aiokafka soon asks for the empty partitions alone. The broker holds
-        # that request for half a second, and the busy partition cannot be fetched until it is answered.
-        consumer._fetcher._prefetch_backoff = _PREFETCH_BACKOFF_SECONDS
+        self._fetcher, self._may_fetch = consumer._fetcher, False
+        self._plan_fetches = self._fetcher._get_actions_per_node
+        self._fetcher._get_actions_per_node = self._plan_if_wanted
+
+    def _plan_if_wanted(self, assignment: Any) -> Any:
+        """Holds aiokafka's fetching back, at less cost than pausing each partition.
+
+        While fetched records wait, it would ask for the empty partitions alone. The broker holds that
+        request for half a second, and the busy partition cannot be fetched until it is answered.
+        """
+        if self._may_fetch and not self._fetcher._records:
+            return self._plan_fetches(assignment)
+        return [], {}, None, False, []
 
     async def take_assignment(self, partition_count: int) -> bool:
         """False for one that was made while the topics were being changed. Another will follow."""
@@ -76,7 +85,8 @@ class Cursors:
             for place, tp in partitions.items():
                 if assignment.state_value(tp)._position != wanted[place].offset:
                     self._consumer.seek(tp, wanted[place].offset)
-            self._consumer.resume(*partitions.values())
+            self._may_fetch = True
+            self._fetcher._notify(self._fetcher._wait_consume_future)
             records = await self._poll()
             if records is None or not assignment.active:
                 return None
@@ -96,9 +106,8 @@ class Cursors:
             self.in_backlog = any(
                 (assignment.state_value(partitions[p]).lso or 0) > f.end for p, f in fetched.items()
             )
-            if records and not self.in_backlog:
-                # aiokafka would ask again at once, and the next poll would be what had come by now.
-                self._consumer.pause(*partitions.values())
+            # aiokafka would ask again at once, and the next poll would be only what had come by now.
+            self._may_fetch = self.in_backlog
             return fetched
 
     async def _poll(self) -> dict[TopicPartition, list[Any]] | None:

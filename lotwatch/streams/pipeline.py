@@ -15,7 +15,8 @@ from lotwatch.store.base import Changes
 from lotwatch.store.redis import OFFSETS, OUTBOX, TOKENS, Fenced, RedisStore
 from lotwatch.streams.connection import Kafka
 from lotwatch.streams.layout import Layout
-from lotwatch.streams.outbox import Parcel, packed, parcels_of, unpacked
+from lotwatch.streams.outbox import Outbox, partitions_of
+from lotwatch.streams.parcels import Parcel, parcels_of
 from lotwatch.streams.positions import Held, Loss, Place, Position, read_positions, resume, written
 from lotwatch.streams.routing import Fetched, Router
 from lotwatch.streams.sending import Sender
@@ -47,7 +48,7 @@ class Pipeline:
         self._kafka, self._store, self._recover = kafka, store, recover
         self.layout, self.topics = layout, layout.topics
         self._tokens: dict[int, bytes] = {}
-        self._outboxes: set[int] = set()
+        self._outbox = Outbox(store, sender)
         self._last_tick = 0.0
         self.monitor = make_monitor(lambda product: self._owner(product) in self._tokens)
         self.metrics = Metrics(self.monitor)
@@ -78,16 +79,15 @@ class Pipeline:
         mirrored: dict[Place, Position],
         ask_kafka: Callable[[], Awaitable[dict[Place, Held]]],
     ) -> None:
-        """Start from what is stored, and send the outputs that its last commit may not have."""
+        """Start from what is stored, and send the outputs that its last commits may not have."""
         self.loaded = False
-        await self.sender.settle()
         self.topics = self.router.topics = self.layout.topics
         try:
             # Tokens first: whatever another worker commits after this fences the next commit here.
             while not self._take_tokens(partitions):
                 await self._share_out_again()
             stored = read_positions(self._store, partitions)
-            self._outboxes = await self._send_outboxes(partitions)
+            await self._outbox.resend(partitions)
             self.monitor.reload()
             gc.collect()  # The products that were dropped hold cycles, and collections are otherwise rare.
             await self._resume(stored, mirrored, await ask_kafka())
@@ -104,15 +104,15 @@ class Pipeline:
             # 1. Work in memory.
             parcels = self._work(poll)
             read_ahead(self.positions | moved)
-            # 2. The last outputs must have arrived, since this commit replaces them in the store.
-            await self.sender.settle()
+            # 2. Wait if earlier outputs are far behind, since they stay in the store until they arrive.
+            await self._outbox.catch_up()
             # 3. Commit state, offsets and outputs at once, unless another worker has got there first.
             self._commit(self.positions | moved, {partition for _, partition in poll}, parcels)
         except StoreError as error:
             await self._back_off(error)
             return
         # 4. Send the outputs. Alerts have then arrived, and assessments may still be on their way.
-        await self._send(parcels)
+        await self._outbox.send(parcels)
         if sent := [fetched.oldest for fetched in poll.values() if fetched.offsets]:
             self.metrics.latency.observe(time.time() - min(sent))
         self.note_round()
@@ -139,20 +139,13 @@ class Pipeline:
         """The number of partitions has changed. State is kept by product, so it only needs new tokens."""
         before, count = self._stored_count(), self.partition_count
         gone = self._read_tokens(set(range(count, before)))
-        await self._send_outboxes(set(gone))
-        changes: Changes = {table: dict.fromkeys(map(str, gone)) for table in (OUTBOX, OFFSETS)}
+        await self._outbox.resend(gone)
+        changes: Changes = {OUTBOX: self._outbox.changes({}), OFFSETS: dict.fromkeys(map(str, gone))}
         changes[TOKENS] = dict.fromkeys(map(str, range(count)), token_hex(8).encode())
         changes[TOKENS][_COUNT] = b"%d" % count
         self._store.commit_fenced(changes, {str(partition): token for partition, token in gone.items()})
         if before not in (0, count):
             log.info("products are now shared between %d partitions, not %d", count, before)
-
-    async def _send_outboxes(self, partitions: set[int]) -> set[int]:
-        unsent = dict(zip(partitions, self._store.read(OUTBOX, list(map(str, partitions))), strict=True))
-        for data in filter(None, unsent.values()):
-            await self.sender.send(unpacked(data))
-        await self.sender.settle()
-        return {partition for partition, data in unsent.items() if data}
 
     async def _resume(
         self, stored: dict[Place, Position], mirrored: dict[Place, Position], held: dict[Place, Held]
@@ -172,10 +165,7 @@ class Pipeline:
             self.router.report(partition, listed)
         parcels = self._tick() if losses else {}
         self._commit(positions, {p[1] for p in positions if positions[p] != stored.get(p)}, parcels)
-        await self._send(parcels)
-
-    async def _send(self, parcels: dict[int, list[Parcel]]) -> None:
-        await self.sender.send([parcel for listed in parcels.values() for parcel in listed])
+        await self._outbox.send(parcels)
 
     def _tick(self) -> dict[int, list[Parcel]]:
         self._last_tick = time.monotonic()
@@ -197,14 +187,12 @@ class Pipeline:
         self, positions: dict[Place, Position], moved: set[int], parcels: dict[int, list[Parcel]]
     ) -> None:
         changed = {self._owner(product) for product in self.monitor.touched}
-        changes = self.monitor.drain()
-        partitions = changed | moved | parcels.keys() | self._outboxes
+        changes, outputs = self.monitor.drain(), self._outbox.changes(parcels)
+        partitions = changed | moved | parcels.keys() | partitions_of(outputs)
         if partitions or changes:
-            changes[OFFSETS] = written(positions, moved)
-            changes[OUTBOX] = {str(p): packed(parcels[p]) if parcels.get(p) else None for p in partitions}
+            changes |= {OFFSETS: written(positions, moved), OUTBOX: outputs}
             token = self._store.commit_fenced(changes, {str(p): self._tokens[p] for p in partitions})
             self._tokens |= dict.fromkeys(partitions, token)
-            self._outboxes = {partition for partition, listed in parcels.items() if listed}
         self.positions = positions
 
     async def _back_off(self, error: StoreError) -> None:

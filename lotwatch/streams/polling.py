@@ -93,6 +93,7 @@ class _Consumer(driver.Consumer):
     _thread: _Thread
     _generation: int | None = None
     _mirrored_at = 0.0
+    _mirroring: asyncio.Task[None] | None = None  # Beside the polls, so that no sample waits for it.
 
     def _new_consumer_thread(self) -> _Thread:
         self._feed: Feed = self.app.feed  # type: ignore[attr-defined]
@@ -159,7 +160,8 @@ class _Consumer(driver.Consumer):
                 pipeline.note_round()
                 return None
             if time.monotonic() - self._mirrored_at > _MIRROR_SECONDS:
-                await self.mirror_offsets()
+                await self._finish_mirroring()
+                self._mirroring = asyncio.create_task(self.mirror_offsets())
         reading, self._ahead = self._ahead, None
         fetched = await asyncio.wrap_future(
             reading or self._start_in_thread(self._cursors.fetch(pipeline.positions))
@@ -170,9 +172,9 @@ class _Consumer(driver.Consumer):
         return Poll(fetched, self._read_ahead) if self._is_current(generation) else None
 
     def _read_ahead(self, wanted: dict[Place, Position]) -> None:
-        """Only in a backlog. Otherwise a poll that is taken early would leave later records waiting."""
-        if self._cursors.in_backlog:
-            self._ahead = self._start_in_thread(self._fetch_decoded(wanted))
+        """It is decoded too only in a backlog, since that would slow the alerts that are on their way."""
+        fetch = self._fetch_decoded if self._cursors.in_backlog else self._cursors.fetch
+        self._ahead = self._start_in_thread(fetch(wanted))
 
     async def _fetch_decoded(self, wanted: dict[Place, Position]) -> dict[Place, Fetched] | None:
         fetched, decoded = await self._cursors.fetch(wanted), self._feed.pipeline.router.decoded
@@ -183,6 +185,7 @@ class _Consumer(driver.Consumer):
     async def _start_over(self, generation: int) -> None:
         pipeline, cursors = self._feed.pipeline, self._cursors
         self._generation, self._ahead, pipeline.loaded = None, None, False
+        await self._finish_mirroring()
         await pipeline.layout.look()
         try:
             count = pipeline.layout.topics[INPUTS[0]].partitions
@@ -204,6 +207,10 @@ class _Consumer(driver.Consumer):
             self._carrier = TP(*cursors.partitions[min(cursors.partitions)])
             await self.mirror_offsets()
         log.info("ready, with partitions %s", sorted(partitions))
+
+    async def _finish_mirroring(self) -> None:
+        if self._mirroring:
+            await self._mirroring
 
     async def mirror_offsets(self) -> None:
         """Copy the offsets to Kafka: for lag tools, and to notice a Redis that has lost data."""

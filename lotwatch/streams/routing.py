@@ -16,7 +16,7 @@ from lotwatch.records.names import UNKNOWN_PRODUCT, product_name, stand_ins
 from lotwatch.records.rows import Rows
 from lotwatch.streams.connection import Kafka
 from lotwatch.streams.expansion import LARGEST_BATCH_BYTES
-from lotwatch.streams.outbox import Parcel, parcels_of
+from lotwatch.streams.parcels import Parcel, parcels_of
 from lotwatch.streams.positions import Loss
 from lotwatch.streams.topics import Topic, partition_of
 

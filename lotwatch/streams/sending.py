@@ -16,7 +16,7 @@ from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from lotwatch.errors import LotwatchError
 from lotwatch.streams.connection import Kafka
 from lotwatch.streams.layout import Layout
-from lotwatch.streams.outbox import Parcel
+from lotwatch.streams.parcels import ASSESSMENTS, Parcel
 from lotwatch.streams.topics import partition_of
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,10 @@ class Sender:
     def __init__(self, kafka: Kafka, layout: Layout, courier: Executor) -> None:
         self._kafka, self._layout, self._courier = kafka, layout, courier
         self._producer = Producer(kafka)
-        self._underway: Awaitable[None] | None = None
+        self._queued: list[Parcel] = []
+        # Each delivery waits for the one before, so the last ends when Kafka has confirmed them all.
+        self._last: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._last.set_result(None)
 
     async def start(self) -> None:
         await self._producer.start()
@@ -41,22 +44,27 @@ class Sender:
     async def stop(self) -> None:
         await self._producer.stop()
 
-    async def send(self, parcels: list[Parcel]) -> None:
-        """Returns once Kafka has confirmed all but a large batch's assessments. `settle` waits for those."""
-        await self.settle()
-        # A topic goes wholly one way, which keeps its records in order.
-        apart = {parcel.topic for parcel in parcels if parcel.columns}
-        await self._deliver([one for one in parcels if one.topic not in apart], self._producer.attempt)
-        if bulk := [one for one in parcels if one.topic in apart]:
-            self._underway = asyncio.create_task(self._deliver(bulk, self._attempt_apart))
+    async def send(self, parcels: list[Parcel]) -> asyncio.Future[None]:
+        """Returns once Kafka has confirmed all but a large batch's assessments, with a future for those."""
+        # Assessments that follow a large batch go the same way, which keeps them in order.
+        apart = not self._last.done() or any(parcel.columns for parcel in parcels)
+        at_once = [one for one in parcels if one.topic != ASSESSMENTS] if apart else parcels
+        await self._deliver(at_once, self._producer.attempt)
+        if apart and (bulk := [one for one in parcels if one.topic == ASSESSMENTS]):
+            if not self._queued:
+                self._last = asyncio.create_task(self._deliver_queued(self._last))
+            self._queued += bulk
             await asyncio.sleep(0)  # It must be handed over before the next batch takes the loop.
+        return self._last
 
     async def settle(self) -> None:
         """Returns once Kafka has confirmed everything that was sent."""
-        if self._underway:
-            # A wait that is cancelled leaves the delivery going, and the next one still waits for it.
-            await asyncio.shield(self._underway)
-            self._underway = None
+        await asyncio.shield(self._last)  # A wait that is cancelled leaves the delivery going.
+
+    async def _deliver_queued(self, before: asyncio.Future[None]) -> None:
+        await before
+        parcels, self._queued = self._queued, []
+        await self._deliver(parcels, self._attempt_apart)
 
     async def _deliver(self, parcels: list[Parcel], attempt: Callable[[Queues], Awaitable[Failures]]) -> None:
         """Each attempt goes by the topics as they then are."""

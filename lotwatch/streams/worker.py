@@ -79,6 +79,7 @@ class Worker:
             with suppress(Exception):
                 async with asyncio.timeout(_STOP_SECONDS):
                     async with feed.pipeline.lock:
+                        await feed.pipeline.sender.settle()
                         await feed.pipeline.process({})
                         if feed.pipeline.loaded:
                             await app.consumer.mirror_offsets()  # type: ignore[attr-defined]

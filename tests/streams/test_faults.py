@@ -10,7 +10,7 @@ import pytest
 
 from devstack import Kafka, Redis, wait_until
 from lotwatch.streams.health import STUCK
-from lotwatch.streams.outbox import unpacked
+from lotwatch.streams.parcels import unpacked
 from lotwatch.streams.topics import INPUTS, admin, describe, partition_of
 from soak.faults import FAULTS
 from soak.fleet import Fleet

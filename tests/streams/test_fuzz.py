@@ -13,7 +13,7 @@ from lotwatch.records.messages import Command, SampleMessage
 from lotwatch.settings import Settings
 from lotwatch.store.sqlite import SqliteStore
 from lotwatch.streams.connection import Kafka
-from lotwatch.streams.outbox import packed, parcels_of, unpacked
+from lotwatch.streams.parcels import packed, parcels_of, unpacked
 from lotwatch.streams.routing import Fetched, Router
 from lotwatch.streams.topics import INPUTS, Topic, partition_of
 from tests.plant import milk
