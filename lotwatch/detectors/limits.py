@@ -2,7 +2,7 @@
 
 import math
 import time
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,14 +12,12 @@ import numpy as np
 from lotwatch.detectors.base import Context, Detector, Verdicts
 from lotwatch.detectors.limit_findings import LEVEL_OF_STATUS, add_conflict, describe
 from lotwatch.models.compliance import NO_SAY, compare, lower_bound_sum
-from lotwatch.profiles.profile import Limit
+from lotwatch.profiles.profile import Limit, first_credible_day
 from lotwatch.records.assessments import MEDIUM, Finding
 from lotwatch.records.batch import Batch, batch_of, select_columns
 from lotwatch.records.measurements import MISSING
 
 _MOST_PATTERNS = 1000
-# An instrument that has lost its clock reports 1970, 1980, 2000 or 2001, and must not escape every limit.
-_CLOCKS_RESET_BEFORE = datetime(2002, 1, 1, tzinfo=UTC).timestamp()
 
 
 class _Plan(NamedTuple):
@@ -42,9 +40,7 @@ class Limits(Detector):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._limits = context.profile.limits_in(context.settings.markets)
-        # An edition that only ends has always applied.
-        starts = (self._start_of(one.since, -math.inf if one.until else math.inf) for one in self._limits)
-        self._credible_from = min([_CLOCKS_RESET_BEFORE, *starts])
+        self._credible_from = self._start_of(first_credible_day(self._limits), -math.inf)
         self._plan = lru_cache(maxsize=16)(self._make_plan)
 
     def assess(self, batch: Batch) -> Verdicts | None:

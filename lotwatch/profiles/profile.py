@@ -1,5 +1,6 @@
 """A product's analytes, units and limits."""
 
+from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -12,6 +13,9 @@ from lotwatch.profiles.vocabulary import common_spellings
 from lotwatch.records.names import analyte_name, squash
 
 OWN_LIMITS = "own"
+
+# An instrument that has lost its clock reports 1970, 1980, 2000 or 2001, and must not escape every limit.
+_CLOCKS_RESET_BEFORE = date(2002, 1, 1)
 
 
 class Analyte(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,6 +44,12 @@ class Limit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def applies_on(self, day: date) -> bool:
         return (self.since or date.min) <= day < (self.until or date.max)
+
+
+def first_credible_day(limits: Iterable[Limit]) -> date:
+    """A sample that is dated earlier is held to today's limits."""
+    # An edition that only ends has always applied.
+    return min([_CLOCKS_RESET_BEFORE, *(one.since or date.min for one in limits if one.since or one.until)])
 
 
 class Profile(msgspec.Struct, forbid_unknown_fields=True, dict=True):

@@ -15,7 +15,7 @@ from lotwatch.detectors.base import Context
 from lotwatch.detectors.refits import Fitted
 from lotwatch.models.csgnn import Csgnn
 from lotwatch.monitor.trainers import InlineTrainer
-from lotwatch.profiles.profile import Limit
+from lotwatch.profiles.profile import Limit, first_credible_day
 from lotwatch.records.assessments import Assessment
 from lotwatch.records.batch import batch_of
 from lotwatch.records.measurements import read_cell
@@ -102,12 +102,11 @@ class EvidenceFinder:
     def _limits(self, sample: Assessment) -> list[Limit]:
         """Those of its date, in the markets that it was checked for."""
         finding, zone = sample.findings.get("limits"), self._backend.settings.zone
-        day = (
-            datetime.fromisoformat(sample.time).astimezone(zone) if sample.time else datetime.now(zone)
-        ).date()
-        limits = self._backend.profiles.of(sample.product).limits_in(
-            tuple((finding and finding.markets) or ())
-        )
+        markets = tuple((finding and finding.markets) or ())
+        limits = self._backend.profiles.of(sample.product).limits_in(markets)
+        day = datetime.fromisoformat(sample.time).astimezone(zone).date() if sample.time else None
+        if day is None or day < first_credible_day(limits):
+            day = datetime.now(zone).date()
         return [one for one in limits if one.applies_on(day)]
 
     def _spectrum(self, sample: Assessment) -> Markup | None:

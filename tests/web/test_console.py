@@ -45,7 +45,11 @@ def test_closing_a_lot_leaves_what_came_after_the_page_was_loaded(client):
 
 
 def test_a_sample_is_shown_against_the_limits_of_its_day(client):
-    for name, day, limit in ("old", "2024-01-01", "12 to 18 cn"), ("new", "2026-01-01", "10 to 18 cn"):
+    for name, day, limit in [
+        ("old", "2024-01-01", "12 to 18 cn"),
+        ("new", "2026-01-01", "10 to 18 cn"),
+        ("reset-clock", "2000-01-01", "10 to 18 cn"),
+    ]:
         client.send_samples(milk(name, time=day, results={"acidity": 14.125}))
         assert f"acidity 14.125 °T {limit}" in words(client.get(f"/sample?product=raw-milk&id={name}"))
 
