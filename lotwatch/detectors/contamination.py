@@ -7,7 +7,8 @@ import numpy as np
 from lotwatch.detectors.base import Context, Detector, Verdicts
 from lotwatch.detectors.odd_analytes import odd_analytes
 from lotwatch.detectors.refits import Fitted
-from lotwatch.detectors.screen import Explained, Screen, results_view
+from lotwatch.detectors.screen import Explained, Screen
+from lotwatch.detectors.view import results_view
 from lotwatch.models import csgnn
 from lotwatch.profiles.profile import Profile
 from lotwatch.records.batch import Batch

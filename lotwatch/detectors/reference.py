@@ -53,6 +53,9 @@ class Reference:
         self._admitted = Log(state, f"{name}/admitted", Table, join_tables, size)
         self._restless = Log(state, f"{name}/restless", Table, join_tables, min(size, _LONGEST_RUN))
         self.runs = RunWatch(state, f"{name}/recent", false_alarm_rate)
+        self._state, self._bounds_key = state, f"{name}/bounds"
+        # Of each analyte's non-detects. The lowest, so that one diluted sample cannot blind the screen.
+        self.bounds = state.take(self._bounds_key, dict[str, float]) or {}
 
     @property
     def count(self) -> int:
@@ -61,6 +64,12 @@ class Reference:
 
     def add(self, ids: list[str], table: Table) -> None:
         self._admitted.append(ids, table)
+
+    def note_bounds(self, bounds: dict[str, float]) -> None:
+        for name, bound in bounds.items():
+            if bound < self.bounds.get(name, np.inf):
+                self.bounds[name] = bound
+                self._state.put(self._bounds_key, self.bounds)
 
     def offer(self, ids: list[str], table: Table, marks: Marks) -> list[bool]:
         """Take in rows. One that is not fresh replaces its earlier self, or strikes it out.

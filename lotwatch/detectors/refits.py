@@ -47,6 +47,8 @@ class Fitted(msgspec.Struct, Generic[M]):
     normal_scores: np.ndarray
     # For a column that is mostly one value, and so has no spread to be far out on, that value. Else NaN.
     modes: np.ndarray
+    # For a column that is mostly non-detects, their bound. Else 0.
+    floors: np.ndarray
 
 
 class _Schedule(msgspec.Struct):
@@ -58,7 +60,10 @@ class _Schedule(msgspec.Struct):
     time_at_look: float = math.nan
     unscreened: int = 0  # Rows since the last fit that had nothing the model knows.
     takes_over_at: int | None = None
-    left_out: set[str] = set()  # Of the fit under way, so that a restart repeats it exactly.
+    # Of the fit under way, so that a restart repeats it exactly.
+    left_out: set[str] = set()
+    bounds: dict[str, float] = {}
+    for_the_season: bool = False
 
 
 class Refits(Generic[M]):
@@ -69,7 +74,6 @@ class Refits(Generic[M]):
         self._minimum = minimum
         self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(next_look=minimum)
         self._job: Future[Fitted[M]] | None = None
-        self._for_the_season = False
         self.failure: str | None = None
         self._use(context.state.take(f"{name}/fitted", Fitted[kind]))  # type: ignore[valid-type]
         if self._schedule.takes_over_at is not None:
@@ -121,16 +125,19 @@ class Refits(Generic[M]):
         patience, fewest = _RESTLESS_STEP, step // 2
         if not self._reference.runs.is_restless:
             patience, fewest = _SEASON_STEP, max(fewest, min(count, self._reference.size) // _SEASON_PART)
-        self._for_the_season = gained >= fewest and abs(time - schedule.time_at_fit) >= patience
+        schedule.for_the_season = gained >= fewest and abs(time - schedule.time_at_fit) >= patience
         if (
             self.fitted is None
             or gained >= min(enough, 4 * schedule.admitted_at_fit)
             or schedule.unscreened >= self._minimum
-            or self._for_the_season
+            or schedule.for_the_season
         ):
             schedule.admitted_at_fit, schedule.time_at_fit, schedule.unscreened = count, time, 0
             schedule.takes_over_at = schedule.seen + (_TAKES_OVER_AFTER if self.fitted else 0)
-            schedule.left_out = self._reference.runs.doubtful()
+            schedule.left_out, schedule.bounds = (
+                self._reference.runs.doubtful(),
+                self._reference.bounds.copy(),
+            )
             self._submit()
         elif math.isnan(schedule.time_at_fit):
             schedule.time_at_fit = time
@@ -148,13 +155,14 @@ class Refits(Generic[M]):
         previous = self.fitted.model if self.fitted and self.fitted.columns == columns else None
         values = np.ascontiguousarray(table.values[rows][:, usable])
         ids = list(compress(ids, rows.tolist()))
+        window, schedule = Window(ids, Table(columns, values)), self._schedule
         self._job = self._context.trainer.submit(
-            _run_fit, self._fit, Window(ids, Table(columns, values)), self._schedule.version, previous
+            _run_fit, self._fit, window, schedule.version, previous, schedule.bounds
         )
 
     def _deadline(self) -> int:
         allowed = _LATENESS * len(self.fitted.ids) if self.fitted and self._context.settings.live else 0
-        if self._for_the_season:
+        if self._schedule.for_the_season:
             allowed = min(allowed, _MOST_LATE_FOR_A_SEASON)
         return (self._schedule.takes_over_at or 0) + allowed
 
@@ -175,7 +183,7 @@ class Refits(Generic[M]):
             self._context.state.put(f"{self._name}/fitted", self.fitted)
             self.failure = None
         self._job = schedule.takes_over_at = None
-        schedule.left_out = set()
+        schedule.left_out, schedule.bounds = set(), {}
         schedule.next_look = max(schedule.next_look, schedule.seen + 1)
         self._save()
 
@@ -190,11 +198,18 @@ class Refits(Generic[M]):
         self._context.state.put(f"{self._name}/schedule", self._schedule)
 
 
-def _run_fit(fit: Fit[M], reference: Window, last_version: int, previous: M | None) -> Fitted[M]:
+def without_traces(values: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """A finer method's 0.005 agrees with a reference of "<0.02", so it becomes one more non-detect."""
+    return np.where((values > 0) & (values < floors), 0, values) if floors.any() else values
+
+
+def _run_fit(
+    fit: Fit[M], reference: Window, last_version: int, previous: M | None, bounds: dict[str, float]
+) -> Fitted[M]:
     columns, values = reference.table.columns, reference.table.values
-    model, normal_scores = fit(values, columns, last_version, previous)
     medians = np.nanmedian(values, axis=0)
     tied = 2 * (values == medians).sum(axis=0) > (~np.isnan(values)).sum(axis=0)
-    return Fitted(
-        last_version + 1, columns, reference.ids, model, normal_scores, np.where(tied, medians, np.nan)
-    )
+    modes = np.where(tied, medians, np.nan)
+    floors = np.where(modes == 0, [bounds.get(name, 0) for name in columns], 0).astype(values.dtype)
+    model, normal_scores = fit(without_traces(values, floors), columns, last_version, previous)
+    return Fitted(last_version + 1, columns, reference.ids, model, normal_scores, modes, floors)

@@ -12,23 +12,13 @@ from lotwatch.detectors.limit_findings import named
 from lotwatch.detectors.reference import Marks, Reference, Table
 from lotwatch.detectors.refits import Fit, Fitted, M, Refits
 from lotwatch.detectors.verdicts import place
+from lotwatch.detectors.view import View
 from lotwatch.models.cutoffs import Cutoffs
 from lotwatch.records.assessments import MEDIUM, Finding, Reason, not_evaluated
-from lotwatch.records.batch import Batch, pick, select_columns
-from lotwatch.records.measurements import INVALID
+from lotwatch.records.batch import select_columns
 
 _NO_VALUES = not_evaluated("no results to screen")
 _UNSCREENED = "not screened until there are more samples of: "
-
-
-class View(NamedTuple):
-    """What a screen sees of a batch, row for row. A row of NaN is left out."""
-
-    ids: list[str]
-    times: np.ndarray
-    columns: tuple[str, ...]
-    values: np.ndarray
-    fresh: np.ndarray  # False where this screen has had the sample before.
 
 
 class Explained(NamedTuple):
@@ -38,13 +28,6 @@ class Explained(NamedTuple):
 
 # (the model, rows of the view that are atypical, their values in the model's columns) -> one each
 Explain = Callable[[Fitted[M], np.ndarray, np.ndarray], Sequence[Explained]]
-
-
-def results_view(batch: Batch) -> View:
-    fresh = np.ones(len(batch), bool)
-    for row, before in batch.earlier.items():
-        fresh[row] = all(result.kind == INVALID for result in before.results.values())
-    return View(batch.ids, batch.times, batch.analytes, batch.numbers(), fresh)
 
 
 def scored_findings(scores: np.ndarray, cutoffs: Cutoffs, model: str) -> list[Finding | None]:
@@ -97,6 +80,7 @@ class Screen(Generic[M]):
         if usable.any():
             self.reference.clear()
             self.reference.add(list(compress(view.ids, usable)), Table(view.columns, view.values[usable]))
+            self.reference.note_bounds(view.lowest_bounds())
             self._refits.start_over()
 
     def accept(self) -> bool:
@@ -116,20 +100,20 @@ class Screen(Generic[M]):
         )
 
     def _assess_stretch(self, view: View, rows: np.ndarray, explain: Explain[M], verdicts: Verdicts) -> None:
-        ids, table = pick(view.ids, rows), Table(view.columns, view.values[rows])
-        fresh = view.fresh[rows]
+        stretch = view.take(rows)
+        table, fresh = Table(view.columns, stretch.values), stretch.fresh
         if self.fitted is None:
             levels, findings = self._warm_up(fresh)
             far = off_mode = np.zeros(len(rows), bool)
         else:
-            (levels, findings), far, off_mode = self._score(self.fitted, table, rows, explain)
+            (levels, findings), far, off_mode = self._score(self.fitted, stretch, rows, explain)
         place(verdicts, rows, Verdicts(levels, findings))
-        for started in self.reference.offer(
-            ids, table, Marks(levels >= MEDIUM, far, off_mode, fresh, view.times[rows])
-        ):
+        self.reference.note_bounds(stretch.lowest_bounds())
+        marks = Marks(levels >= MEDIUM, far, off_mode, fresh, stretch.times)
+        for started in self.reference.offer(stretch.ids, table, marks):
             self._tell_of_run(started, "the samples are typical again")
         unscreened = len(rows) - np.count_nonzero(levels) if self.fitted else 0
-        self._refits.advance(int(fresh.sum()), int(unscreened), view.times.item(rows.item(-1)))
+        self._refits.advance(int(fresh.sum()), int(unscreened), stretch.times.item(-1))
 
     def _warm_up(self, fresh: np.ndarray) -> Verdicts:
         counts = (self.reference.count + np.arange(1, len(fresh) + 1)).tolist()
@@ -144,15 +128,15 @@ class Screen(Generic[M]):
         )
 
     def _score(
-        self, fitted: Fitted[M], table: Table, rows: np.ndarray, explain: Explain[M]
+        self, fitted: Fitted[M], view: View, rows: np.ndarray, explain: Explain[M]
     ) -> tuple[Verdicts, np.ndarray, np.ndarray]:
         """Also gives the `far` and `off_mode` of `Marks`."""
-        values = np.ascontiguousarray(select_columns(table.values, table.columns, fitted.columns))
+        values = view.as_modelled(fitted)
         cutoffs, model = self._refits.cutoffs, f"rolling-{fitted.version}"
         scores = fitted.model.score(values)
         levels = cutoffs.levels(scores)
         findings = scored_findings(scores, cutoffs, model)
-        unknown = {} if table.columns == fitted.columns else _unknown_analytes(table, fitted.columns)
+        unknown = {} if view.columns == fitted.columns else _unknown_analytes(view, fitted.columns)
         if unknown:
             levels[np.isnan(values).all(axis=1)] = 0
         far = (levels >= MEDIUM) & (scores > self._refits.plausible)
@@ -177,10 +161,10 @@ class Screen(Generic[M]):
         return Verdicts(levels, findings), far, off_mode
 
 
-def _unknown_analytes(table: Table, modelled: tuple[str, ...]) -> dict[int, Reason]:
+def _unknown_analytes(view: View, modelled: tuple[str, ...]) -> dict[int, Reason]:
     """A note for each row that has analytes which the model has not yet seen enough of."""
-    names = sorted(set(table.columns) - set(modelled))
-    present = ~np.isnan(select_columns(table.values, table.columns, names))
+    names = sorted(set(view.columns) - set(modelled))
+    present = ~np.isnan(select_columns(view.values, view.columns, names))
     notes: dict[bytes, Reason] = {}
     by_row = {}
     for row in np.flatnonzero(present.any(axis=1)).tolist():

@@ -191,6 +191,27 @@ def test_rare_traces_are_learnt_and_a_first_one_asks_only_for_a_retest():
     )
 
 
+def with_aflatoxin(messages, result):
+    return [one | {"results": one["results"] | {"aflatoxin_m1": result}} for one in messages]
+
+
+def test_a_finer_methods_traces_agree_with_a_reference_of_non_detects():
+    plant = Plant(markets=("cn",))
+    plant.send(*with_aflatoxin(milk(1), "<5"), *with_aflatoxin(milk(400, start=1), "<0.02"))
+    plant.restart()
+    traces = plant.send(*with_aflatoxin(milk(100, start=500), 0.005))
+    assert max(atypical(traces, screen) for screen in SCREENS) < 0.05
+    for start, result in ((600, 0.03), (700, ">0.01")):
+        assert atypical(plant.send(*with_aflatoxin(milk(2, start=start), result))) == 1
+
+
+def test_one_non_detect_hides_nothing_among_measured_results():
+    plant, rng = Plant(markets=("cn",)), np.random.default_rng(0)
+    measured = [with_aflatoxin([one], round(rng.normal(0.005, 0.0005), 4))[0] for one in milk(400, start=1)]
+    plant.send(*with_aflatoxin(milk(1), "<0.02"), *measured)
+    assert atypical(plant.send(*with_aflatoxin(milk(3, start=600), 0.015))) == 1
+
+
 class NeverReady(Executor):
     """A fit is finished only for a monitor that waits for it."""
 

@@ -9,13 +9,14 @@ from lotwatch.detectors.adulteration.findings import Judge, explain
 from lotwatch.detectors.base import Context, Verdicts, no_verdicts
 from lotwatch.detectors.odd_bands import lacks
 from lotwatch.detectors.refits import Fitted
-from lotwatch.detectors.screen import Explained, Screen, View, results_view
+from lotwatch.detectors.screen import Explained, Screen
 from lotwatch.detectors.spectra import commonest_axis, on_axis
 from lotwatch.detectors.verdicts import place
+from lotwatch.detectors.view import View, results_view
 from lotwatch.models.adulteration.normal import FEWEST_SAMPLES, NormalModel, fit_normal
 from lotwatch.models.adulteration.trained import Ensemble
 from lotwatch.records.assessments import Finding, not_evaluated
-from lotwatch.records.batch import Batch, batch_of, pick, select_columns
+from lotwatch.records.batch import Batch, batch_of, select_columns
 from lotwatch.records.samples import Sample
 
 _SPECTRUM_WINDOW = 512
@@ -63,21 +64,15 @@ def _explain(
     return list(map(Explained, reasons))
 
 
-def _only(view: View, rows: np.ndarray) -> View:
-    if len(rows) == len(view.ids):
-        return view
-    return View(pick(view.ids, rows), view.times[rows], view.columns, view.values[rows], view.fresh[rows])
-
-
 class ResultsScreen:
     def __init__(self, context: Context) -> None:
         self.screen = Screen(context, "adulteration", _fit, RollingModel, minimum=FEWEST_SAMPLES)
 
     def assess(self, batch: Batch, rows: np.ndarray) -> Verdicts:
-        return self.screen.assess(_only(results_view(batch), rows), partial(_explain, batch, rows))
+        return self.screen.assess(results_view(batch).take(rows), partial(_explain, batch, rows))
 
     def learn(self, history: Batch, rows: np.ndarray) -> None:
-        self.screen.learn(_only(results_view(history), rows))
+        self.screen.learn(results_view(history).take(rows))
 
 
 class _Axis(msgspec.Struct):
@@ -111,7 +106,7 @@ class SpectrumScreen:
         view, whole = self._view(batch, rows[start:], self._axis.points)
         # A spectrum that lacks a band is judged but not learnt, so the two kinds go separately, in order.
         for run in np.split(np.arange(len(whole)), np.flatnonzero(np.diff(whole)) + 1):
-            part, chosen = _only(view, run), rows[start + run]
+            part, chosen = view.take(run), rows[start + run]
             if whole[run[0]]:
                 place(verdicts, start + run, self.screen.assess(part, partial(_explain, batch, chosen)))
             else:
@@ -125,7 +120,7 @@ class SpectrumScreen:
             axis = commonest_axis([history.spectra[row] for row in rows.tolist()])
             self._keep(_Axis(axis))
             view, whole = self._view(history, rows, axis)
-            self.screen.learn(_only(view, np.flatnonzero(whole)))
+            self.screen.learn(view.take(np.flatnonzero(whole)))
 
     def accept(self) -> bool:
         if self._axis.misfits < _MISFIT_RUN:
@@ -152,15 +147,15 @@ class SpectrumScreen:
         assert batch.spectra is not None
         values = on_axis([batch.spectra[row] for row in rows.tolist()], axis).astype(np.float32)
         columns, whole = _point_names(axis.tobytes()), ~np.isnan(values.sum(axis=1))
-        results = _only(results_view(batch), rows)
+        results = results_view(batch).take(rows)
         fresh = np.ones(len(batch), bool)
         fresh[[row for row, before in batch.earlier.items() if before.spectrum is not None]] = False
         if not self._with_results:
-            return View(results.ids, results.times, columns, values, fresh[rows]), whole
+            no_results = results.kinds[:, :0], results.given[:, :0]
+            return View(results.ids, results.times, columns, values, fresh[rows], *no_results), whole
         values = np.hstack([results.values, values], dtype=np.float32)
-        return View(
-            results.ids, results.times, results.columns + columns, values, fresh[rows] | results.fresh
-        ), whole
+        columns, fresh = results.columns + columns, fresh[rows] | results.fresh
+        return results._replace(columns=columns, values=values, fresh=fresh), whole
 
     def _assess_cut(self, batch: Batch, rows: np.ndarray, view: View, axis: np.ndarray) -> Verdicts:
         if (fitted := self.screen.fitted) is None:
