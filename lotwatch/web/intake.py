@@ -32,12 +32,14 @@ class Receipt(msgspec.Struct):
     """`assessments` are in the order of the records. A duplicate gets its sample's latest one.
 
     `pending` counts records that are safe in Kafka, and not yet assessed.
+    `notes` name the keys of flat records that were left out.
     """
 
     assessments: list[Assessment] = []
     rejected: list[Rejected] = []
     duplicates: int = 0
     pending: int = 0
+    notes: list[str] = []
 
     @property
     def status(self) -> int:
@@ -75,14 +77,18 @@ class Intake:
 
     async def take(self, records: Sequence[bytes], product: str | None, key: str | None = None) -> Receipt:
         """Records with no id get the same ones whenever they come again under the same `key`."""
+        notes: list[str] = []
         if any(map(may_be_flat, records)):
-            backend = self._backend
-            options = ReadOptions(product=product, profiles=backend.profiles, zone=backend.settings.zone)
+            profiles, zone = self._backend.profiles, self._backend.settings.zone
+            options = ReadOptions(product=product, profiles=profiles, zone=zone, note=notes.append)
             records = await asyncio.to_thread(as_messages, records, options)
         if len(records) == 1 and len(records[0]) <= _SMALL_BODY_BYTES and not key:
-            return await self._lone.ask(product, records[0])
-        parts = await asyncio.to_thread(self._decode, records, product, "record", key)
-        return await self.take_rows(parts)
+            receipt = await self._lone.ask(product, records[0])
+        else:
+            parts = await asyncio.to_thread(self._decode, records, product, "record", key)
+            receipt = await self.take_rows(parts)
+        receipt.notes = list(dict.fromkeys(notes))
+        return receipt
 
     async def take_rows(self, parts: list[Rows]) -> Receipt:
         if (outputs := await asyncio.wrap_future(self._backend.submit(parts))) is None:

@@ -108,7 +108,9 @@ def test_a_document_with_an_object_on_one_of_its_lines_is_one_record():
 
 def test_flat_records_are_read_as_in_a_file(client):
     flat = {"Sample ID": "F", "product": "raw-milk", "Protein (g/kg)": 25, "operator": "night shift"}
-    [one] = client.send_samples(flat)["assessments"]
+    receipt = client.send_samples(flat | {"Snap": "two lines"})
+    assert ['"Snap"' in note for note in receipt["notes"]] == [True]
+    [one] = receipt["assessments"]
     assert (one["id"], one["level"], one["results"]) == ("F", "high", {"protein": 2.5})
     records = [
         {"fat": 3.9},
