@@ -3,6 +3,7 @@
 import sys
 from datetime import tzinfo
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,8 +14,14 @@ from lotwatch.errors import LotwatchError
 from lotwatch.monitor.outputs import rejections_of
 from lotwatch.profiles.loader import Profiles
 from lotwatch.readers import read_file
-from lotwatch.records.encoding import sendable
+from lotwatch.records.encoding import encode, sendable
+from lotwatch.records.messages import LARGEST_MESSAGE_BYTES
+from lotwatch.records.oversize import refusal
+from lotwatch.records.rows import Fault, Rows
 from lotwatch.streams.connection import Kafka
+
+if TYPE_CHECKING:
+    from lotwatch.streams.publisher import Publisher
 
 
 @click.command("publish")
@@ -45,11 +52,9 @@ def command(
         for file in files:
             try:
                 for rows in (rows for chunk in read_file(file, how) for rows in chunk):
-                    if rows.faults:
+                    if faults := rows.faults + _send(rows, publisher):
                         faulty = True
-                        options.report_rejected(rejections_of(rows, rows.faults, set()))
-                    for message in sendable(rows):
-                        publisher.send(message)
+                        options.report_rejected(rejections_of(rows, faults, set()))
             except DeliveryError:
                 raise
             except LotwatchError as error:
@@ -58,3 +63,17 @@ def command(
     options.say(f"{publisher.delivered:,} delivered")
     if faulty:
         sys.exit(options.SOME_REJECTED if publisher.delivered else options.CANNOT_START)
+
+
+def _send(rows: Rows, publisher: "Publisher") -> list[Fault]:
+    """Gives a fault for each sample that is too large, of which only a refusal is sent."""
+    from lotwatch.streams.publisher import topic_of
+
+    too_large = []
+    for row, message in enumerate(sendable(rows)):
+        if len(payload := encode(message)) <= LARGEST_MESSAGE_BYTES:
+            publisher.send_bytes(topic_of(rows, row), rows.product, payload)
+        else:
+            publisher.send(notice := refusal(message.id, message.product, len(payload)))
+            too_large += [Fault(row, None, cause) for cause in notice.faults or ()]
+    return too_large

@@ -144,6 +144,16 @@ def test_a_newly_trained_model_is_taken_up(running, product, run, tmp_path):
         wait_until(lambda wanted=f"v{version}": finding().get("model") == wanted, "the new model")
 
 
+def test_a_sample_too_large_to_publish_is_rejected_and_the_rest_are_sent(running, product, run, tmp_path):
+    spectrum = {"start": 900, "step": 0.01, "values": [0.123] * 100_000}  # Written longer when it is sent.
+    (path := tmp_path / "samples.jsonl").write_text(
+        "\n".join(map(json.dumps, [{"id": "wide", "spectrum": spectrum}, milk(1, product)]))
+    )
+    run("publish", path, "--product", product, *running.options[:2], *running.options[-2:], exit_code=1)
+    assert "the limit is 1,000,000" in running.read("rejected", product=product, sample_id="wide")[0]["cause"]
+    assert running.read("assessments", product=product, id="1")
+
+
 def wait_for_fits(worker):
     def spent():
         time.sleep(0.1)
