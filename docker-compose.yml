@@ -66,6 +66,8 @@ services:
       - "yes"
       - --appendfsync
       - always
+      - --auto-aof-rewrite-min-size
+      - 512mb
       - --maxmemory-policy
       - noeviction
       - --requirepass

@@ -6,7 +6,13 @@ from pathlib import Path
 from devstack.programs import program
 from devstack.server import HOST, Server
 
-DEFAULTS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "save": '""'}
+DEFAULTS = {
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "auto-aof-rewrite-min-size": "512mb",
+    "maxmemory-policy": "noeviction",
+    "save": '""',
+}
 
 
 class Redis(Server):
