@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from lotwatch.errors import quote
+from lotwatch.records.batch import pick
 from lotwatch.records.messages import (
     DESCRIPTORS,
     Label,
@@ -66,14 +67,13 @@ def decode_messages(
         elif message.results is None and message.spectrum is None and message.ingredients is None:
             problems.setdefault(position, [("results", 'expected "results", "spectrum" or "ingredients"')])
 
-    every_line = np.asarray(lines, np.int64)
+    every_line, originals = np.asarray(lines, np.int64), list(payloads)
     parts = []
     for name, positions in groups.items():
         positions.sort()
-        rows = _pivot(
-            [messages[at] for at in positions], name, source, every_line[positions], id_prefix, zone
-        )
-        rows.originals = [payloads[at] for at in positions]
+        chosen = np.array(positions)
+        rows = _pivot(pick(messages, chosen), name, source, every_line[chosen], id_prefix, zone)
+        rows.originals = pick(originals, chosen)
         if problems:
             found = ((row, problem) for row, at in enumerate(positions) for problem in problems.get(at, ()))
             rows.faults[:0] = [Fault(row, *problem) for row, problem in found]
@@ -118,13 +118,12 @@ def _times(texts: list[str | None], zone: tzinfo, faults: list[Fault]) -> np.nda
 
 def _columns(results: list[dict[str, Any] | None]) -> list[Column]:
     """Messages that name the same analytes in the same order are converted together."""
-    panels: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for row, given in enumerate(results):
-        if given:
-            panels[tuple(given)].append(row)
+    panels = rows_by_key([tuple(given or ()) for given in results])
+    panels.pop((), None)
     columns = []
     for names, rows in panels.items():
-        values = list(chain.from_iterable([results[row].values() for row in rows]))  # type: ignore[union-attr]
+        subset = np.array(rows)
+        values = list(chain.from_iterable(map(dict.values, pick(results, subset))))  # type: ignore[arg-type]
         cells: list[dict[int, Any]] = [{} for _ in names]
         if set(map(type, values)) != {float}:
             for at, value in enumerate(values):
@@ -136,8 +135,8 @@ def _columns(results: list[dict[str, Any] | None]) -> list[Column]:
             for at, column in np.argwhere(~np.isfinite(numbers)).tolist():
                 cells[column].setdefault(rows[at], float(numbers[at, column]))
                 numbers[at, column] = math.nan
-        subset = None if len(rows) == len(results) else np.array(rows)
-        columns += [Column(name, numbers[:, at], None, cells[at], subset) for at, name in enumerate(names)]
+        only = None if len(rows) == len(results) else subset
+        columns += [Column(name, numbers[:, at], None, cells[at], only) for at, name in enumerate(names)]
     return columns
 
 

@@ -1,7 +1,7 @@
 """Samples of one product as they were read, column by column, before their results are checked."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,8 +73,10 @@ class Rows:
         return f"{self.field_word} {quote(fault.field)}: {fault.cause}" if fault.field else fault.cause
 
 
-def rows_by_key(keys: Iterable[K]) -> dict[K, list[int]]:
+def rows_by_key(keys: list[K]) -> dict[K, list[int]]:
     """Each distinct key, in order of first appearance, and where it appears."""
+    if keys and keys.count(keys[0]) == len(keys):
+        return {keys[0]: list(range(len(keys)))}
     found = defaultdict(list)
     for row, key in enumerate(keys):
         found[key].append(row)
