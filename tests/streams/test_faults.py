@@ -142,9 +142,10 @@ def test_assessments_on_their_way_through_the_second_process_are_not_lost(site, 
         lambda: any(one.columns for box in site.store.load("outbox").values() for one in unpacked(box)),
         "columns",
     )
+    time.sleep(2)  # Assessments are now too far behind for the worker to go on.
     committed = sum(site.tally().levels)
     site.send(milk(2000))
-    time.sleep(2)  # Long enough for a commit that did not wait, which would replace the outbox.
+    time.sleep(2)
     assert sum(site.tally().levels) == committed > site.tail("assessments").length()
 
     if dies == "worker":
