@@ -31,17 +31,15 @@ def milk(count, seed=0, start=0, shift=None, **fields):
 
 
 class Plant:
-    def __init__(self, product="raw-milk", profiles=(), store=None, **settings):
+    def __init__(self, product="raw-milk", profiles=(), store=None, trainer=None, **settings):
         self.product = product
         self.store = store or SqliteStore()
         self._made_from = Settings(**settings), Profiles(profiles)
-        self._offset = 0
+        self._trainer, self._offset = trainer or InlineTrainer(), 0
         self.restart()
 
     def restart(self):
-        self.monitor = Monitor(
-            *self._made_from, self.store, trainers=Trainers(InlineTrainer(), InlineTrainer())
-        )
+        self.monitor = Monitor(*self._made_from, self.store, trainers=Trainers(self._trainer, self._trainer))
 
     def send(self, *messages):
         payloads = [json.dumps(m).encode() if isinstance(m, dict) else m for m in messages]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lotwatch.detectors.base import Context, Detector, Verdicts
 from lotwatch.detectors.odd_analytes import odd_analytes
-from lotwatch.detectors.refits import Fitted
+from lotwatch.detectors.refits import Fitted, Recipe
 from lotwatch.detectors.screen import Explained, Screen
 from lotwatch.detectors.view import results_view
 from lotwatch.models import csgnn
@@ -21,8 +21,10 @@ class Contamination(Detector):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        fit = partial(_fit, context.settings.scorer, _directions(context.profile))
-        self.screen = Screen(context, self.name, fit, csgnn.Csgnn, minimum=FEWEST_SAMPLES)
+        scorer = context.settings.scorer
+        fit = partial(_fit, scorer, _directions(context.profile))
+        recipe = Recipe(fit, csgnn.Csgnn, FEWEST_SAMPLES, heavy_from=csgnn.TRAINED_FROM[scorer])
+        self.screen = Screen(context, self.name, recipe)
 
     def assess(self, batch: Batch) -> Verdicts | None:
         verdicts = self.screen.assess(results_view(batch), partial(_explain, batch))

@@ -4,8 +4,9 @@ import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from itertools import compress
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -66,16 +67,26 @@ class _Schedule(msgspec.Struct):
     for_the_season: bool = False
 
 
+class Recipe(NamedTuple, Generic[M]):
+    """`fit` is a top-level function, or a partial of one, since it runs in the trainer."""
+
+    fit: Fit[M]
+    kind: type[M]
+    minimum: int
+    heavy_from: float = math.inf  # From this many rows it loads a library that only a trainer should hold.
+
+
 class Refits(Generic[M]):
-    def __init__(
-        self, context: Context, name: str, reference: Reference, fit: Fit[M], kind: type[M], minimum: int
-    ) -> None:
-        self._context, self._name, self._reference, self._fit = context, name, reference, fit
-        self._minimum = minimum
-        self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(next_look=minimum)
+    def __init__(self, context: Context, name: str, reference: Reference, recipe: Recipe[M]) -> None:
+        self._context, self._name, self._reference, self._recipe = context, name, reference, recipe
+        self._minimum = recipe.minimum
+        self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(
+            next_look=self._minimum
+        )
         self._job: Future[Fitted[M]] | None = None
+        self._fit_here: Callable[[], Fitted[M]] | None = None
         self.failure: str | None = None
-        self._use(context.state.take(f"{name}/fitted", Fitted[kind]))  # type: ignore[valid-type]
+        self._use(context.state.take(f"{name}/fitted", Fitted[recipe.kind]))  # type: ignore[name-defined]
         if self._schedule.takes_over_at is not None:
             self._submit()
 
@@ -101,7 +112,7 @@ class Refits(Generic[M]):
 
     def start_over(self) -> None:
         """Drop the model, because the reference was replaced."""
-        self._job = None
+        self._job = self._fit_here = None
         self._use(None)
         self._context.state.delete(f"{self._name}/fitted")
         self._schedule = _Schedule(seen=self._schedule.seen, version=self._schedule.version)
@@ -156,9 +167,9 @@ class Refits(Generic[M]):
         values = np.ascontiguousarray(table.values[rows][:, usable])
         ids = list(compress(ids, rows.tolist()))
         window, schedule = Window(ids, Table(columns, values)), self._schedule
-        self._job = self._context.trainer.submit(
-            _run_fit, self._fit, window, schedule.version, previous, schedule.bounds
-        )
+        work = partial(_run_fit, self._recipe.fit, window, schedule.version, previous, schedule.bounds)
+        self._job = self._context.trainer.submit(work)
+        self._fit_here = work if len(ids) < self._recipe.heavy_from else None
 
     def _deadline(self) -> int:
         allowed = _LATENESS * len(self.fitted.ids) if self.fitted and self._context.settings.live else 0
@@ -172,7 +183,8 @@ class Refits(Generic[M]):
         if not job.done() and schedule.seen < self._deadline():
             return
         try:
-            fitted = job.result()
+            # A fit that is needed now must not wait its turn behind other products' refits.
+            fitted = self._fit_here() if self._fit_here and job.cancel() else job.result()
         except Exception as error:
             # Limits, and the model before this one, must go on whatever a fit does.
             log.exception("%s: the %s refit failed", self._context.product, self._name)
@@ -182,7 +194,7 @@ class Refits(Generic[M]):
             self._use(fitted)
             self._context.state.put(f"{self._name}/fitted", self.fitted)
             self.failure = None
-        self._job = schedule.takes_over_at = None
+        self._job = self._fit_here = schedule.takes_over_at = None
         schedule.left_out, schedule.bounds = set(), {}
         schedule.next_look = max(schedule.next_look, schedule.seen + 1)
         self._save()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lotwatch.detectors.base import Context, Notice, Verdicts, no_verdicts
 from lotwatch.detectors.limit_findings import named
 from lotwatch.detectors.reference import Marks, Reference, Table
-from lotwatch.detectors.refits import Fit, Fitted, M, Refits
+from lotwatch.detectors.refits import Fitted, M, Recipe, Refits
 from lotwatch.detectors.verdicts import place
 from lotwatch.detectors.view import View
 from lotwatch.models.cutoffs import Cutoffs
@@ -42,14 +42,10 @@ def is_partial(finding: Finding | None) -> bool:
 
 
 class Screen(Generic[M]):
-    """`fit` is a top-level function, or a partial of one, since it runs in the trainer."""
-
-    def __init__(
-        self, context: Context, name: str, fit: Fit[M], kind: type[M], *, minimum: int, window: int = 4096
-    ) -> None:
-        self._context, self._name, self._minimum = context, name, minimum
+    def __init__(self, context: Context, name: str, recipe: Recipe[M], window: int = 4096) -> None:
+        self._context, self._name, self._minimum = context, name, recipe.minimum
         self.reference = Reference(context.state, name, window, context.settings.false_alarm_rate)
-        self._refits = Refits(context, name, self.reference, fit, kind, minimum)
+        self._refits = Refits(context, name, self.reference, recipe)
 
     @property
     def fitted(self) -> Fitted[M] | None:

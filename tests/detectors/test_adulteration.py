@@ -5,25 +5,19 @@ import pytest
 from click.testing import CliRunner
 
 from lotwatch.cli import lotwatch
-from lotwatch.monitor.monitor import Monitor
-from lotwatch.profiles.loader import Profiles
-from lotwatch.records.decoding import decode_messages
 from lotwatch.records.messages import Command
-from lotwatch.settings import Settings
 from lotwatch.store.sqlite import SqliteStore
+from tests.plant import Plant as AnyPlant
 from tests.simulated_milk import AXIS, band, composition, message, spectra
 
 
-class Plant:
+class Plant(AnyPlant):
     def __init__(self, store=None):
-        self.store = store or SqliteStore()
-        self.monitor = Monitor(Settings(), Profiles(), self.store)
+        super().__init__("milk", store=store)
 
     def send(self, messages):
-        payloads = [json.dumps(one).encode() for one in messages]
-        outputs = self.monitor.step(decode_messages(payloads, "test", range(len(payloads))))
+        outputs = super().send(*messages)
         assert [alert for alert in outputs.alerts if alert.kind in ("failure", "training")] == []
-        self.store.commit(self.monitor.drain())
         return [assessment.findings["adulteration"] for assessment in outputs.assessments]
 
 
@@ -135,8 +129,7 @@ def test_an_operator_can_accept_a_new_axis():
 
 
 def test_the_normal_band_holds_a_usual_spectrum(warm):
-    [detector] = [one for one in warm.monitor.product("milk").detectors if one.name == "adulteration"]
-    axis, low, high = detector.normal_band()
+    axis, low, high = warm.detector("adulteration").normal_band()
     np.testing.assert_array_equal(axis, AXIS)
     assert ((low <= USUAL_SPECTRUM) & (high >= USUAL_SPECTRUM)).mean() > 0.95
     assert (high - low).max() < 0.1

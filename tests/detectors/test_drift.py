@@ -1,25 +1,17 @@
-import json
-
 import numpy as np
 import pytest
 
 from lotwatch.models.drift import SAMPLES, Charts
-from lotwatch.monitor.monitor import Monitor
-from lotwatch.profiles.loader import Profiles
-from lotwatch.records.decoding import decode_messages
-from lotwatch.settings import Settings
-from lotwatch.store.sqlite import SqliteStore
+from tests.plant import Plant
 from tests.simulated_milk import band, composition, message, spectra
 
 
 def run(messages, size=1000):
     """A new monitor for each batch, so that state must survive the store."""
-    store, alerts, assessments = SqliteStore(), [], []
+    plant, alerts, assessments = Plant(), [], []
     for start in range(0, len(messages), size):
-        payloads = [json.dumps(one).encode() for one in messages[start : start + size]]
-        monitor = Monitor(Settings(), Profiles(), store)
-        outputs = monitor.step(decode_messages(payloads, "test", range(len(payloads))))
-        store.commit(monitor.drain())
+        outputs = plant.send(*messages[start : start + size])
+        plant.restart()
         alerts += [alert for alert in outputs.alerts if alert.kind in ("drift", "failure")]
         assessments += outputs.assessments
     return alerts, assessments

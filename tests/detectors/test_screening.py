@@ -1,17 +1,10 @@
 """The rolling screens, on simulated milk."""
 
-from collections import Counter
-from concurrent.futures import Executor, Future
-from datetime import datetime, timedelta
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from lotwatch.errors import LotwatchError
 from lotwatch.models.cutoffs import cutoffs
-from lotwatch.monitor.monitor import Monitor
-from lotwatch.monitor.trainers import InlineTrainer, Trainers
 from lotwatch.records.messages import Command
 from tests.plant import Plant, milk
 
@@ -127,27 +120,6 @@ def test_an_analyte_that_the_model_lacks_is_named_and_later_learnt():
     assert later[-1].findings["contamination"].status == "typical"
 
 
-class Stalled(Executor):
-    """Finishes no fit after the first of each screen."""
-
-    def __init__(self):
-        self.jobs = 0
-
-    def submit(self, fn, /, *args):
-        self.jobs += 1
-        return InlineTrainer().submit(fn, *args) if args[2] == 0 else Future()
-
-
-def test_a_live_monitor_scores_on_while_a_refit_is_late():
-    plant, trainer = Plant(live=True), Stalled()
-    plant.monitor = Monitor(
-        plant.monitor.settings, plant.monitor.profiles, plant.store, trainers=Trainers(trainer, trainer)
-    )
-    last = plant.send(*milk(150)).assessments[-1]
-    assert trainer.jobs > len(SCREENS)
-    assert last.findings["contamination"].model == "rolling-1"
-
-
 @pytest.mark.parametrize("count", [30, 300, 5000])
 def test_cutoffs_hold_their_rate_and_resist_outliers(count):
     rng = np.random.default_rng(count)
@@ -210,22 +182,3 @@ def test_one_non_detect_hides_nothing_among_measured_results():
     measured = [with_aflatoxin([one], round(rng.normal(0.005, 0.0005), 4))[0] for one in milk(400, start=1)]
     plant.send(*with_aflatoxin(milk(1), "<0.02"), *measured)
     assert atypical(plant.send(*with_aflatoxin(milk(3, start=600), 0.015))) == 1
-
-
-class NeverReady(Executor):
-    """A fit is finished only for a monitor that waits for it."""
-
-    def submit(self, fn, /, *args):
-        job = InlineTrainer().submit(fn, *args)
-        return SimpleNamespace(done=lambda: False, result=job.result)
-
-
-def test_a_backlog_that_spans_seasons_waits_for_its_refits():
-    plant, trainer = Plant(live=True), NeverReady()
-    plant.monitor = Monitor(
-        plant.monitor.settings, plant.monitor.profiles, plant.store, trainers=Trainers(trainer, trainer)
-    )
-    start = datetime(2020, 1, 1)
-    samples = [one | {"time": str(start + timedelta(minutes=10 * at))} for at, one in enumerate(milk(24_000))]
-    models = Counter(one.findings["contamination"].model for one in plant.send(*samples).assessments[8000:])
-    assert max(models.values()) <= 2048 + 1024 + 16  # Its lateness, the next look, and the swap.

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from devstack import wait_until
 from devstack.serve import Serve
 from lotwatch.errors import StoreError
 from lotwatch.records.decoding import decode_messages
+from lotwatch.records.messages import Command
+from lotwatch.store import inbox
 from lotwatch.store.archive import outbox as archive_outbox
 from lotwatch.store.archive.reader import AlertFilter, ArchiveReader
 from tests.served import Client, embedded, milk, served
@@ -168,6 +171,26 @@ def test_a_job_that_breaks_fails_alone(tmp_path):
             "raw-milk:A:1",
             "raw-milk:B:2",
         ]
+
+
+def test_a_tick_that_is_due_comes_before_the_waiting_samples(tmp_path):
+    started, commands_seen = threading.Event(), []
+
+    def slow_rows():
+        started.set()
+        inbox.leave(monitor.store, Command("accept", "raw-milk", "lab"))
+        time.sleep(1.1)
+        yield from rows(milk("A"))
+
+    def waiting_rows():
+        commands_seen.append(inbox.waiting(monitor.store))
+        yield from rows(milk("B"))
+
+    with embedded(tmp_path) as monitor:
+        monitor.submit(slow_rows())
+        started.wait()
+        monitor.submit(waiting_rows()).result()
+    assert commands_seen == [{}]
 
 
 def test_a_second_process_is_turned_away_and_the_first_goes_on(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from lotwatch.detectors.adulteration.findings import Judge, explain
 from lotwatch.detectors.base import Context, Verdicts, no_verdicts
 from lotwatch.detectors.odd_bands import lacks
-from lotwatch.detectors.refits import Fitted
+from lotwatch.detectors.refits import Fitted, Recipe
 from lotwatch.detectors.screen import Explained, Screen
 from lotwatch.detectors.spectra import commonest_axis, on_axis
 from lotwatch.detectors.verdicts import place
@@ -56,6 +56,9 @@ def _fit(
     return RollingModel(order if (np.diff(order) < 0).any() else None, analytes, axis, normal), scores
 
 
+_RECIPE = Recipe(_fit, RollingModel, FEWEST_SAMPLES)
+
+
 def _explain(
     batch: Batch, rows: np.ndarray, fitted: Fitted[RollingModel], odd: np.ndarray, values: np.ndarray
 ) -> list[Explained]:
@@ -66,7 +69,7 @@ def _explain(
 
 class ResultsScreen:
     def __init__(self, context: Context) -> None:
-        self.screen = Screen(context, "adulteration", _fit, RollingModel, minimum=FEWEST_SAMPLES)
+        self.screen = Screen(context, "adulteration", _RECIPE)
 
     def assess(self, batch: Batch, rows: np.ndarray) -> Verdicts:
         return self.screen.assess(results_view(batch).take(rows), partial(_explain, batch, rows))
@@ -92,9 +95,7 @@ class SpectrumScreen:
     def __init__(self, context: Context, name: str, *, with_results: bool) -> None:
         self._context, self._key, self._with_results = context, f"{name}/axis", with_results
         self._axis = context.state.take(self._key, _Axis) or _Axis()
-        self.screen = Screen(
-            context, name, _fit, RollingModel, minimum=FEWEST_SAMPLES, window=_SPECTRUM_WINDOW
-        )
+        self.screen = Screen(context, name, _RECIPE, _SPECTRUM_WINDOW)
 
     def assess(self, batch: Batch, rows: np.ndarray) -> Verdicts:
         verdicts, start = no_verdicts(len(rows)), 0

@@ -6,7 +6,7 @@ Learning-Based Graph Neural Network", whose equation numbers are used throughout
 Importing this loads neither torch nor numba. Only training the layer loads torch.
 """
 
-from lotwatch.models.csgnn.fitting import FEWEST_TO_TRAIN, SCORERS, fit
+from lotwatch.models.csgnn.fitting import FEWEST_TO_TRAIN, TRAINED_FROM, fit
 from lotwatch.models.csgnn.model import Csgnn, Explanation
 
-__all__ = ["FEWEST_TO_TRAIN", "SCORERS", "Csgnn", "Explanation", "fit"]
+__all__ = ["FEWEST_TO_TRAIN", "TRAINED_FROM", "Csgnn", "Explanation", "fit"]

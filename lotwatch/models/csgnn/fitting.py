@@ -11,12 +11,12 @@ from lotwatch.models.csgnn.scaling import fit_scaling, quantile
 from lotwatch.models.csgnn.view import ROUNDS, View
 from lotwatch.models.csgnn.whitening import whiten
 
-SCORERS = ("distance", "paper", "neighbours")
-
 _FEWEST_ROWS = 20
 MOST_NODES = 512
 # With fewer rows, training ranks samples hardly better than the whitening that it starts from.
 FEWEST_TO_TRAIN = 2 * MOST_NODES
+# Each scorer, and the number of rows from which it loads torch.
+TRAINED_FROM = {"distance": FEWEST_TO_TRAIN, "paper": 0, "neighbours": math.inf}
 _DEGREE = 12
 _NORMAL_SHARE = 0.9
 _MOST_NORMALS = 2048
@@ -53,8 +53,8 @@ def fit(
     Training starts from `previous`, a model of the same columns.
     """
     reference = np.array(reference, np.float64, order="C").clip(-1e150, 1e150)
-    if scorer not in SCORERS:
-        raise ValueError(f"unknown scorer {scorer!r}: choose from {', '.join(SCORERS)}")
+    if scorer not in TRAINED_FROM:
+        raise ValueError(f"unknown scorer {scorer!r}: choose from {', '.join(TRAINED_FROM)}")
     if reference.ndim != 2 or len(reference) < _FEWEST_ROWS or not reference.size:
         raise ValueError(f"expected at least {_FEWEST_ROWS} rows of analytes, got shape {reference.shape}")
     directions = np.zeros(reference.shape[1]) if directions is None else np.asarray(directions, np.float64)
