@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from lotwatch.detectors.base import Context, Detector, Verdicts
+from lotwatch.detectors.fitted import Fitted, Recipe
 from lotwatch.detectors.odd_analytes import odd_analytes
-from lotwatch.detectors.refits import Fitted, Recipe
 from lotwatch.detectors.screen import Explained, Screen
 from lotwatch.detectors.view import results_view
 from lotwatch.models import csgnn

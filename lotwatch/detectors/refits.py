@@ -6,26 +6,19 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from itertools import compress
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic
 
 import msgspec
 import numpy as np
 
 from lotwatch.detectors.base import Context
+from lotwatch.detectors.fitted import Fitted, M, Recipe, run_fit
 from lotwatch.detectors.reference import Reference, Table, Window
 from lotwatch.models.cutoffs import cutoffs, plausible_false_alarm
 from lotwatch.records.times import DAY
 
 log = logging.getLogger(__name__)
 
-
-class Scorer(Protocol):
-    def score(self, values: np.ndarray) -> np.ndarray: ...
-
-
-M = TypeVar("M", bound=Scorer)
-# (reference, its columns, seed, previous model on the same columns) -> (model, held-out scores)
-Fit = Callable[[np.ndarray, tuple[str, ...], int, M | None], tuple[M, np.ndarray]]
 
 # Once the reference is full, a refit is for the seasons. Samples with no times can only be counted.
 _MOST_BETWEEN_REFITS, _MOST_BETWEEN_UNTIMED = 131_072, 16_384
@@ -38,18 +31,6 @@ _TAKES_OVER_AFTER = 16
 _LATENESS = 4
 # A backlog that spans seasons would be months on by then.
 _MOST_LATE_FOR_A_SEASON = 2048
-
-
-class Fitted(msgspec.Struct, Generic[M]):
-    version: int
-    columns: tuple[str, ...]
-    ids: list[str]
-    model: M
-    normal_scores: np.ndarray
-    # For a column that is mostly one value, and so has no spread to be far out on, that value. Else NaN.
-    modes: np.ndarray
-    # For a column that is mostly non-detects, their bound. Else 0.
-    floors: np.ndarray
 
 
 class _Schedule(msgspec.Struct):
@@ -67,22 +48,11 @@ class _Schedule(msgspec.Struct):
     for_the_season: bool = False
 
 
-class Recipe(NamedTuple, Generic[M]):
-    """`fit` is a top-level function, or a partial of one, since it runs in the trainer."""
-
-    fit: Fit[M]
-    kind: type[M]
-    minimum: int
-    heavy_from: float = math.inf  # From this many rows it loads a library that only a trainer should hold.
-
-
 class Refits(Generic[M]):
     def __init__(self, context: Context, name: str, reference: Reference, recipe: Recipe[M]) -> None:
         self._context, self._name, self._reference, self._recipe = context, name, reference, recipe
-        self._minimum = recipe.minimum
-        self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(
-            next_look=self._minimum
-        )
+        self._minimum = minimum = recipe.minimum
+        self._schedule = context.state.take(f"{name}/schedule", _Schedule) or _Schedule(next_look=minimum)
         self._job: Future[Fitted[M]] | None = None
         self._fit_here: Callable[[], Fitted[M]] | None = None
         self.failure: str | None = None
@@ -145,10 +115,8 @@ class Refits(Generic[M]):
         ):
             schedule.admitted_at_fit, schedule.time_at_fit, schedule.unscreened = count, time, 0
             schedule.takes_over_at = schedule.seen + (_TAKES_OVER_AFTER if self.fitted else 0)
-            schedule.left_out, schedule.bounds = (
-                self._reference.runs.doubtful(),
-                self._reference.bounds.copy(),
-            )
+            schedule.left_out = self._reference.runs.doubtful()
+            schedule.bounds = self._reference.bounds.copy()
             self._submit()
         elif math.isnan(schedule.time_at_fit):
             schedule.time_at_fit = time
@@ -167,7 +135,7 @@ class Refits(Generic[M]):
         values = np.ascontiguousarray(table.values[rows][:, usable])
         ids = list(compress(ids, rows.tolist()))
         window, schedule = Window(ids, Table(columns, values)), self._schedule
-        work = partial(_run_fit, self._recipe.fit, window, schedule.version, previous, schedule.bounds)
+        work = partial(run_fit, self._recipe.fit, window, schedule.version, previous, schedule.bounds)
         self._job = self._context.trainer.submit(work)
         self._fit_here = work if len(ids) < self._recipe.heavy_from else None
 
@@ -208,20 +176,3 @@ class Refits(Generic[M]):
 
     def _save(self) -> None:
         self._context.state.put(f"{self._name}/schedule", self._schedule)
-
-
-def without_traces(values: np.ndarray, floors: np.ndarray) -> np.ndarray:
-    """A finer method's 0.005 agrees with a reference of "<0.02", so it becomes one more non-detect."""
-    return np.where((values > 0) & (values < floors), 0, values) if floors.any() else values
-
-
-def _run_fit(
-    fit: Fit[M], reference: Window, last_version: int, previous: M | None, bounds: dict[str, float]
-) -> Fitted[M]:
-    columns, values = reference.table.columns, reference.table.values
-    medians = np.nanmedian(values, axis=0)
-    tied = 2 * (values == medians).sum(axis=0) > (~np.isnan(values)).sum(axis=0)
-    modes = np.where(tied, medians, np.nan)
-    floors = np.where(modes == 0, [bounds.get(name, 0) for name in columns], 0).astype(values.dtype)
-    model, normal_scores = fit(without_traces(values, floors), columns, last_version, previous)
-    return Fitted(last_version + 1, columns, reference.ids, model, normal_scores, modes, floors)

@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from lotwatch.detectors.base import Context, Notice, Verdicts, no_verdicts
+from lotwatch.detectors.fitted import Fitted, M, Recipe
 from lotwatch.detectors.limit_findings import named
 from lotwatch.detectors.reference import Marks, Reference, Table
-from lotwatch.detectors.refits import Fitted, M, Recipe, Refits
+from lotwatch.detectors.refits import Refits
 from lotwatch.detectors.verdicts import place
 from lotwatch.detectors.view import View
 from lotwatch.models.cutoffs import Cutoffs

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lotwatch.detectors.refits import Fitted, M, without_traces
+from lotwatch.detectors.fitted import Fitted, M, without_traces
 from lotwatch.records.batch import Batch, pick, select_columns, span_of
 from lotwatch.records.measurements import BELOW, INVALID, MEASURED, MISSING
 

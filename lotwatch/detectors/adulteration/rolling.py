@@ -7,8 +7,8 @@ import numpy as np
 
 from lotwatch.detectors.adulteration.findings import Judge, explain
 from lotwatch.detectors.base import Context, Verdicts, no_verdicts
+from lotwatch.detectors.fitted import Fitted, Recipe
 from lotwatch.detectors.odd_bands import lacks
-from lotwatch.detectors.refits import Fitted, Recipe
 from lotwatch.detectors.screen import Explained, Screen
 from lotwatch.detectors.spectra import commonest_axis, on_axis
 from lotwatch.detectors.verdicts import place
