@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from lotwatch.detectors.adulteration import Adulteration, NormalBand
 from lotwatch.detectors.base import Context
-from lotwatch.detectors.refits import Fitted
+from lotwatch.detectors.fitted import Fitted
 from lotwatch.models.csgnn import Csgnn
 from lotwatch.monitor.trainers import InlineTrainer
 from lotwatch.profiles.profile import Limit, first_credible_day
