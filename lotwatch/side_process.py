@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from enum import IntEnum
 from typing import Any, TypeVar
 
 from lotwatch.process import tune_process
@@ -13,10 +14,18 @@ from lotwatch.process import tune_process
 T = TypeVar("T")
 
 
+class Niceness(IntEnum):
+    """All give way to the monitor's alerts. Samples may wait for a screen's fit, but never for a forecast."""
+
+    SCREENS = 5
+    ASSESSMENTS = 12
+    FORECASTS = 15
+
+
 class SideProcess(Executor):
     """One process, started when first needed and again if it dies."""
 
-    def __init__(self, niceness: int = 0) -> None:
+    def __init__(self, niceness: Niceness) -> None:
         self._niceness = niceness
         self._pool = _new_pool(niceness)
 
@@ -42,7 +51,7 @@ def _prepare(niceness: int) -> None:
     tune_process()
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if niceness and hasattr(os, "nice"):
+    if hasattr(os, "nice"):
         os.nice(niceness)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

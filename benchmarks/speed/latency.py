@@ -16,7 +16,7 @@ from lotwatch.demo import oil
 from lotwatch.streams.topics import DEFAULT_PARTITIONS
 
 SECONDS = 12
-ROUNDS = 3
+ROUNDS = 5
 BACKLOG = 400_000
 HALF_THE_AIM = 12_500
 

@@ -17,7 +17,6 @@ from lotwatch.streams.connection import Kafka
 FAULT = 1
 
 _QUIET_SECONDS = 30
-_COURIER_NICENESS = 5  # Assessments give way to alerts.
 
 
 class _Seldom(logging.Filter):
@@ -71,7 +70,7 @@ def command(
     import uvloop
 
     from lotwatch.monitor.trainers import process_trainers
-    from lotwatch.side_process import SideProcess
+    from lotwatch.side_process import Niceness, SideProcess
     from lotwatch.store.redis import RedisStore
     from lotwatch.streams.worker import Worker
 
@@ -90,7 +89,7 @@ def command(
         stuck_seconds=stuck_seconds,
         recover=recover,
     )
-    trainers, courier = process_trainers(), SideProcess(_COURIER_NICENESS)
+    trainers, courier = process_trainers(), SideProcess(Niceness.ASSESSMENTS)
     code = 0
     try:
         uvloop.new_event_loop().run_until_complete(worker.run(trainers, courier))

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple, TypeVar
 
-from lotwatch.side_process import SideProcess
+from lotwatch.side_process import Niceness, SideProcess
 
 T = TypeVar("T")
-
-_BACKGROUND = 10
 
 
 class _Deferred(Future[T]):
@@ -49,5 +47,4 @@ class Trainers(NamedTuple):
 
 
 def process_trainers() -> Trainers:
-    """Samples may have to wait for a screen's fit, but never for a forecast."""
-    return Trainers(SideProcess(), SideProcess(_BACKGROUND))
+    return Trainers(SideProcess(Niceness.SCREENS), SideProcess(Niceness.FORECASTS))
