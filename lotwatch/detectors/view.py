@@ -6,7 +6,7 @@ import numpy as np
 
 from lotwatch.detectors.fitted import Fitted, M, without_traces
 from lotwatch.records.batch import Batch, pick, select_columns, span_of
-from lotwatch.records.measurements import BELOW, INVALID, MEASURED, MISSING
+from lotwatch.records.measurements import INVALID, MEASURED, MISSING
 
 
 class View(NamedTuple):
@@ -31,10 +31,10 @@ class View(NamedTuple):
         return self.columns[: self.kinds.shape[1]]
 
     def lowest_bounds(self) -> dict[str, float]:
-        """Of each analyte's non-detects."""
-        if not (below := self.kinds == BELOW).any():
+        """Of each analyte's results that enter as 0. One that gives no bound vouches for no trace."""
+        if not (absent := self.values[:, : len(self.analytes)] == 0).any():
             return {}
-        lowest = np.where(below & (self.given > 0), self.given, np.inf).min(axis=0)
+        lowest = np.where(absent, np.nan_to_num(self.given), np.inf).min(axis=0)
         return dict(zip(self.analytes, lowest.tolist(), strict=True))
 
     def as_modelled(self, fitted: Fitted[M]) -> np.ndarray:

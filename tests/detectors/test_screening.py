@@ -177,6 +177,13 @@ def test_a_finer_methods_traces_agree_with_a_reference_of_non_detects():
         assert atypical(plant.send(*with_aflatoxin(milk(2, start=start), result))) == 1
 
 
+@pytest.mark.parametrize("usual", ["ND", "negative", 0])
+def test_one_diluted_sample_hides_nothing_among_non_detects_with_no_bound(usual):
+    plant = Plant(markets=("cn",))
+    plant.send(*with_aflatoxin(milk(1), "<5"), *with_aflatoxin(milk(400, start=1), usual))
+    assert atypical(plant.send(*with_aflatoxin(milk(2, start=600), 0.3))) == 1
+
+
 def test_one_non_detect_hides_nothing_among_measured_results():
     plant, rng = Plant(markets=("cn",)), np.random.default_rng(0)
     measured = [with_aflatoxin([one], round(rng.normal(0.005, 0.0005), 4))[0] for one in milk(400, start=1)]
