@@ -43,6 +43,8 @@ def main() -> None:
         measure("next week's forecast", *command, "--format", "jsonl")
         measure("backtest of every week", *command, "--format", "jsonl", "--backtest-from", rows[0][1])
         measure("pandas and AutoETS, next week's mean only", "-c", AUTO_ETS, file)
+        write_results(file, oil_results(WEEKS, REGIONS // 10, samples_a_week=SAMPLES_A_WEEK))
+        measure("next week's forecast, for a tenth of the regions", *command, "--format", "jsonl")
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def main(folder):
     catalogues = {
         "US branded foods": rows,
         "One large brand": one_brand(rows, 10_000),
-        "One brand, a quarter the size": one_brand(rows, 2500),
+        "One brand, a tenth the size": one_brand(rows, 1000),
     }
     header = ["Catalogue", "Products", "Training, CPU s", "Wall s", "Peak GB"]
     print_table(
